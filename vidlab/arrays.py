@@ -1,0 +1,66 @@
+"""Array types, and the checks that turn users' numbers into them."""
+
+from __future__ import annotations
+
+import math
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vidlab.errors import BadValueError, brief
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+Pixels: TypeAlias = NDArray[np.uint8]
+DeviceArray: TypeAlias = Any  # NumPy's or CuPy's
+Size: TypeAlias = tuple[int, int]
+
+MAX_SIDE = 16384
+
+
+def finite_number(value: object) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, Real) or isinstance(value, bool):
+        raise BadValueError(f"expected a number, not {brief(value)}")
+    try:
+        number = float(value)
+    except OverflowError:
+        number = math.inf
+    if not math.isfinite(number):
+        raise BadValueError(f"expected a finite number, not {spelled(number)}")
+    return number
+
+
+def whole_number(value: object, low: int, high: float = math.inf) -> int:
+    number = int(value) if isinstance(value, Integral) else finite_number(value)
+    if isinstance(value, bool) or number != int(number) or not low <= number <= high:
+        span = f"from {low} to {high}" if high < math.inf else f"of {low} or more"
+        raise BadValueError(f"expected a whole number {span}, not {brief(value)}")
+    return int(number)
+
+
+def as_floats(value: object) -> Floats | None:
+    """A read-only copy of an array of numbers, or None if `value` is something else."""
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError):
+        return None
+    return frozen(array.astype(np.float64)) if array.dtype.kind in "fiu" else None
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
+
+
+def spelled(number: float) -> str:
+    return "NaN" if math.isnan(number) else f"{number:g}"
+
+
+def plain(number: float) -> int | float:
+    """The same number, without a needless ".0" when it is printed."""
+    return int(number) if abs(number) < 1e15 and number == int(number) else float(number)

@@ -1,0 +1,111 @@
+"""Choosing a device, and getting memory on it."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import psutil
+
+from vidlab.arrays import DeviceArray, Pixels
+from vidlab.errors import BadValueError, DeviceError, brief
+
+_ALIGNMENT = 64  # JAX and TensorFlow take host memory without a copy only at this alignment
+_SURELY_FITS = 64 << 20
+
+
+@functools.cache
+def cuda_obstacle() -> str | None:
+    """Why nothing can be rendered on a GPU, or None if it can."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            import cupy
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
+            return "CuPy is not installed; it comes with vidlab's cuda12 and cuda13 extras"
+        return f"CuPy does not load: {error}"
+    try:
+        cupy.cuda.runtime.getDeviceCount()
+    except Exception as error:
+        return f"no NVIDIA GPU answers: {error}"
+    try:
+        cupy.cuda.nvrtc.getVersion()
+    except Exception as error:
+        return f"CuPy cannot compile kernels, as NVRTC does not load: {error}"
+    return None
+
+
+def resolve(device: str) -> str:
+    """Turn what the user asked for into "cpu" or "cuda:N"."""
+    match = re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", str(device))
+    if not match:
+        raise BadValueError(f"device is 'auto', 'cpu', 'cuda' or 'cuda:N', not {brief(device)}")
+    if match[0] == "cpu" or (match[0] == "auto" and cuda_obstacle()):
+        return "cpu"
+    if obstacle := cuda_obstacle():
+        raise DeviceError(f"device={device!r} needs a CUDA GPU, but {obstacle}")
+    import cupy
+
+    number = int(match[1]) if match[1] else cupy.cuda.runtime.getDevice()
+    if number >= (count := cupy.cuda.runtime.getDeviceCount()):
+        raise DeviceError(f"there is no {device}: this machine has {count} GPU(s)")
+    return f"cuda:{number}"
+
+
+def gpu_number(device: str) -> int:
+    return int(device.removeprefix("cuda:"))
+
+
+def device_of(array: DeviceArray) -> str:
+    return "cpu" if isinstance(array, np.ndarray) else f"cuda:{array.device.id}"
+
+
+@contextmanager
+def using(device: str) -> Iterator[Any]:
+    """Make the device current on this thread, and yield its array module."""
+    if device == "cpu":
+        yield np
+        return
+    import cupy
+
+    try:
+        with cupy.cuda.Device(gpu_number(device)):
+            yield cupy
+    except cupy.cuda.memory.OutOfMemoryError as error:
+        raise _too_large(
+            error._size, cupy.cuda.Device(gpu_number(device)).mem_info[0], device
+        ) from None
+
+
+def empty_pixels(shape: tuple[int, ...], device: str) -> DeviceArray:
+    size = math.prod(shape)
+    if device != "cpu":
+        with using(device) as cupy:
+            return cupy.empty(shape, np.uint8)
+    # The system hands out more than it has, and kills the process once that is touched.
+    if size > _SURELY_FITS and size > (free := psutil.virtual_memory().available):
+        raise _too_large(size, free, "the host")
+    try:
+        memory = np.empty(size + _ALIGNMENT, np.uint8)
+    except MemoryError:
+        raise _too_large(size, None, "the host") from None
+    start = -memory.ctypes.data % _ALIGNMENT
+    return memory[start : start + size].reshape(shape)
+
+
+def to_host(array: DeviceArray) -> Pixels:
+    return array if isinstance(array, np.ndarray) else array.get()
+
+
+def _too_large(needed: int, free: int | None, where: str) -> DeviceError:
+    room = "less" if free is None else f"{free / 1e9:,.1f} GB"
+    return DeviceError(
+        f"these frames need {needed / 1e9:,.1f} GB of memory, and {where} has {room} free. "
+        "Take a slice, resize first, go through clip.sequences(n), or use clip.save(), which streams"
+    )

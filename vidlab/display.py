@@ -1,0 +1,50 @@
+"""How a Clip shows at the end of a cell: an animation that a saved notebook keeps."""
+
+from __future__ import annotations
+
+import base64
+import html
+import io
+from typing import Any
+
+import cv2
+
+from vidlab.clip import Clip
+from vidlab.media.encoders import Footage, encode
+from vidlab.overlay import draw_points
+
+MAX_FRAMES = 240
+MAX_SIDE = 480
+
+
+def mime_bundle(clip: Clip) -> dict[str, Any]:
+    """HTML with a WebP, which nbconvert keeps, and a still for viewers that drop HTML."""
+    shown = clip[:MAX_FRAMES]
+    if max(clip.width, clip.height) > MAX_SIDE:
+        shown = shown.resize(MAX_SIDE) if clip.width > clip.height else shown.resize(None, MAX_SIDE)
+    frames = shown.numpy()
+    draw_points(frames, shown.points)
+    animation = io.BytesIO()
+    footage = Footage((shown.width, shown.height), shown.times, shown.fps, [frames])
+    encode(animation, ".webp", footage, 70, {"compression_level": 0})
+
+    caption = (
+        f"{len(clip):,} frames · {clip.width}×{clip.height} · {clip.fps:.4g} fps · {clip.device}"
+    )
+    if len(shown) < len(clip):
+        caption += f" · preview of the first {len(shown)} frames"
+    if shown.width < clip.width:
+        caption += f" · shown at {shown.width}×{shown.height}"
+    if clip.points:
+        caption += f" · points: {', '.join(clip.points)}"
+    page = (
+        f'<div><img src="data:image/webp;base64,{_base64(animation.getvalue())}" alt="Video clip" '
+        f'style="max-width:100%"><div style="font-size:85%;opacity:.7">{html.escape(caption)}'
+        "</div></div>"
+    )
+    still = cv2.imencode(".jpg", frames[0, ..., ::-1])[1].tobytes()
+    return {"text/html": page, "image/jpeg": _base64(still), "text/plain": repr(clip)}
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()

@@ -1,0 +1,1 @@
+"""Code that does what a recipe does, one file a target."""

@@ -1,0 +1,155 @@
+"""Opening a container safely, and reading its video packets from any keyframe."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, BinaryIO, Literal
+
+import av
+from av.container import InputContainer
+from av.stream import Discard, Disposition
+from av.video.stream import VideoStream
+
+from vidlab.arrays import Ints
+from vidlab.errors import MediaError
+from vidlab.media.location import Location, is_picture
+
+_BATCH_BYTES = 16 << 20
+_OVERSHOOT = 600  # packets to look through after a seek that may have landed early
+_NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw these text files
+# PyAV 18 refuses a file whose title is not UTF-8; 19 reads it, and has no such option.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
+
+
+@dataclass(frozen=True)
+class Keyframes:
+    """How to get back to each keyframe, and know it on sight."""
+
+    packets: Ints  # places in decode order
+    seeks: Ints  # times, or byte positions if `field` is "pos"
+    field: Literal["pts", "dts", "pos"]
+    marks: Ints  # that field's values
+    sizes: Ints
+
+
+def open_container(location: Location) -> InputContainer:
+    """Only the file protocol is allowed, so that a playlist cannot lead to the network."""
+    target: BinaryIO | str
+    if location.path is None:
+        target, protocols = location.open(), "none"
+    else:
+        target, protocols = f"file:{location.unchanged_path()}", "file"
+    options = {"protocol_whitelist": protocols}
+    if location.path and "%" in str(location.path) and is_picture(location.path):
+        options["pattern_type"] = "none"  # FFmpeg would take "shot%d.png" for a numbered series
+    try:
+        return av.open(target, "r", container_options=options, **_LENIENT_TAGS)
+    except av.FFmpegError as error:
+        raise MediaError(f"cannot read {location.name}: {_cause(location, error)}") from None
+
+
+def _cause(location: Location, error: av.FFmpegError) -> str:
+    with location.open() as file:
+        head = file.read(64)
+    if head[4:8] == b"ftyp":
+        return "its index (the moov box) is missing or damaged, as when a recording is cut off"
+    if head.startswith((b"#EXTM3U", b"ffconcat")):
+        return "it is a playlist whose parts are not local video files"
+    return f"it is not a video, or its header is damaged ({error.strerror})"
+
+
+def video_stream(container: InputContainer, name: str) -> VideoStream:
+    """The stream that a player would show, which a cover picture is not."""
+    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    if not streams or container.format.name in _NOT_VIDEO:
+        raise MediaError(f"cannot read {name}: it has no video stream")
+    stream = max(streams, key=lambda each: bool(each.disposition & Disposition.default))
+    if stream.codec_context is None:
+        raise MediaError(f"cannot read {name}: there is no decoder for its video codec")
+    return stream
+
+
+class Demuxer:
+    """One open container. Hold `lock` while using it."""
+
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        self.lock = threading.RLock()
+        self._open()
+
+    def _open(self) -> None:
+        self.container = open_container(self.location)
+        self.stream = video_stream(self.container, self.location.name)
+        for other in self.container.streams:
+            if other.index != self.stream.index:
+                other.discard = Discard.all
+        self._packets = _whole_packets(self.container, self.stream)
+        self._position: int | None = 0
+
+    def close(self) -> None:
+        self.container.close()
+
+    def __del__(self) -> None:
+        # PyAV's containers are in reference cycles, and would hold their files until a collection.
+        if hasattr(self, "container"):
+            self.close()
+
+    def scan(self) -> Iterator[av.Packet]:
+        """Every packet, from the start."""
+        self._rewind()
+        return self._packets
+
+    def read(self, keyframes: Keyframes, group: int, start: int, stop: int) -> list[av.Packet]:
+        """Packets `start` to `stop` of a keyframe's group: fewer if many, none past the end."""
+        position, self._position = self._position, None  # unknown, should this be interrupted
+        if position is None or not keyframes.packets[group] - 8 <= position <= start:
+            position = self._seek(keyframes, group)
+        packets, size = [], 0
+        for packet in self._packets:
+            position += 1
+            if position > start:
+                packets.append(packet)
+                size += packet.size
+            if position >= stop or size > _BATCH_BYTES:
+                self._position = position
+                break
+        return packets
+
+    def _seek(self, keyframes: Keyframes, group: int) -> int:
+        """Go to a keyframe or to the start, and say which packet comes next."""
+        target, field = int(keyframes.packets[group]), keyframes.field
+        wanted = int(keyframes.marks[group]), int(keyframes.sizes[group])
+        for earlier in (max(group - back, 0) for back in (0, 1, 4)):
+            offset = int(keyframes.seeks[earlier])
+            try:
+                self.container.seek(
+                    offset, stream=self.stream, unsupported_byte_offset=field == "pos"
+                )
+            except av.FFmpegError:
+                break
+            packets = _whole_packets(self.container, self.stream)
+            for packet in itertools.islice(
+                packets, target - keyframes.packets[earlier] + _OVERSHOOT
+            ):
+                if (getattr(packet, field), packet.size) == wanted:
+                    self._packets = itertools.chain([packet], packets)
+                    return target
+        self._rewind()
+        return 0
+
+    def _rewind(self) -> None:
+        if self._position != 0:
+            self.close()
+            self._open()
+        self._position = None
+
+
+def _whole_packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:
+    """The stream's packets, up to the end of the file or the place where it breaks off."""
+    try:
+        yield from (packet for packet in container.demux(stream) if packet.size)
+    except av.FFmpegError:
+        return

@@ -1,0 +1,205 @@
+"""Encoding frames into a video or an animation, a frame at a time."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+
+from vidlab.arrays import Floats, Ints, Pixels, Size
+from vidlab.errors import BadValueError
+from vidlab.media.sound import Sound, SoundCopier
+
+DEFAULT_QUALITY = 80
+_BT709 = 1  # its code point for matrix, primaries and transfer alike
+
+
+@dataclass(frozen=True)
+class Footage:
+    size: Size
+    times: Floats
+    fps: float
+    chunks: Iterable[Pixels]
+    sound: Sound | None = None
+
+    def frames(self) -> Iterator[Pixels]:
+        return itertools.chain.from_iterable(self.chunks)
+
+
+@dataclass(frozen=True)
+class Format:
+    muxer: str
+    codec: str
+    pixels: str
+    options: Callable[[float], dict[str, Any]]  # by quality
+    muxer_options: dict[str, str]
+    tick: Fraction | None = None  # the container's fixed clock
+    sound_codec: str | None = None
+    shortest: int = 0  # ticks; players slow down an animation whose frames are shorter
+
+
+FORMATS = {
+    ".mp4": Format(
+        "mp4",
+        "libx264",
+        "yuv420p",
+        lambda quality: {"crf": 50 - 0.4 * quality, "preset": "veryfast"},
+        {"movflags": "+faststart"},
+        sound_codec="aac",
+    ),
+    ".webm": Format(
+        "webm",
+        "libvpx-vp9",
+        "yuv420p",
+        lambda quality: {"crf": round(63 - quality / 2), "b": 0, "cpu-used": 5, "row-mt": 1},
+        {},
+        tick=Fraction(1, 1000),
+        sound_codec="libopus",
+    ),
+    ".mkv": Format(
+        "matroska",
+        "ffv1",
+        "bgr0",
+        lambda _: {"g": 1},
+        {},
+        tick=Fraction(1, 1000),
+        sound_codec="flac",
+    ),
+    ".gif": Format("gif", "gif", "pal8", lambda _: {}, {}, tick=Fraction(1, 100), shortest=2),
+    # Not libwebp_anim, which holds the whole animation in memory and merges equal frames.
+    ".webp": Format(
+        "webp",
+        "libwebp",
+        "bgra",
+        lambda quality: {"quality": quality, "lossless": int(quality == 100)},
+        {"loop": "0"},
+        tick=Fraction(1, 1000),
+        shortest=11,
+    ),
+}
+
+
+def encode(
+    target: Path | BinaryIO,
+    suffix: str,
+    footage: Footage,
+    quality: float = DEFAULT_QUALITY,
+    tuning: Mapping[str, Any] | None = None,
+) -> None:
+    spec = FORMATS[suffix]
+    rate = Fraction(footage.fps).limit_denominator(1001) or Fraction(1, 1001)
+    tick, starts, durations = _clock(spec, footage, rate)
+    options = spec.options(quality) | dict(tuning or {})
+    name = f"file:{target}" if isinstance(target, Path) else target
+    with (
+        av.open(name, "w", spec.muxer, container_options=spec.muxer_options) as container,
+        contextlib.ExitStack() as cleanup,
+    ):
+        stream: Any = container.add_stream(
+            spec.codec, rate, {k: str(v) for k, v in options.items()}
+        )
+        # H.264 stores chroma for 2×2 pixels, and cannot show half of such a block.
+        size = [side + side % 2 * (spec.codec == "libx264") for side in footage.size]
+        convert = _configure(stream.codec_context, spec, (size[0], size[1]), tick)
+        stream.time_base = tick
+        copier = None
+        if footage.sound and spec.sound_codec:
+            copier = SoundCopier(footage.sound, container, spec.sound_codec)
+            cleanup.callback(copier.close)
+        lasting = dict(zip(starts.tolist(), durations.tolist(), strict=True))
+
+        def write(frame: av.VideoFrame | None) -> None:
+            for packet in stream.encode(frame):
+                packet.duration = lasting[packet.pts]
+                container.mux(packet)
+
+        for pixels, start, duration in zip(footage.frames(), starts, durations, strict=True):
+            if duration:
+                frame = convert(pixels)
+                frame.pts, frame.time_base = int(start), tick
+                write(frame)
+                if copier:
+                    copier.copy_until(float(start * tick))
+        write(None)
+        if copier:
+            copier.finish()
+
+
+def _clock(spec: Format, footage: Footage, rate: Fraction) -> tuple[Fraction, Ints, Ints]:
+    """The tick, and each frame's start and duration in ticks; 0 for one that must be left out."""
+    times = np.append(footage.times, footage.times[-1] + 1 / footage.fps)
+    even = np.allclose(times, np.arange(len(times)) / float(rate), rtol=0, atol=1e-6)
+    tick = spec.tick or (1 / rate if even else Fraction(1, 90000))
+    ticks = np.rint(times / float(tick)).astype(np.int64)
+    starts, durations = ticks[:-1].copy(), np.diff(ticks)
+    if spec.shortest and durations.min() < spec.shortest:
+        kept = [0]
+        for index, start in enumerate(starts.tolist()):
+            if start - starts[kept[-1]] >= spec.shortest:
+                kept.append(index)
+        durations[:] = 0
+        durations[kept] = np.maximum(np.diff(ticks[[*kept, -1]]), spec.shortest)
+        starts[durations == 0] = -1
+    elif durations.min() < 1:
+        raise BadValueError(
+            f"{spec.muxer} counts time in steps of {float(tick) * 1000:.3g} ms, and these frames "
+            "come faster; pass a lower fps to slow them down"
+        )
+    return tick, starts, durations
+
+
+def _configure(
+    context: Any, spec: Format, size: Size, tick: Fraction
+) -> Callable[[Pixels], av.VideoFrame]:
+    """Set the encoder up, and return what turns RGB into its frames."""
+    context.width, context.height = size
+    context.pix_fmt, context.time_base = spec.pixels, tick
+    context.thread_count, context.thread_type = 0, "AUTO"
+    colors: dict[str, Any] = {}
+    if spec.pixels.startswith("yuv"):
+        context.colorspace = context.color_primaries = context.color_trc = _BT709
+        context.color_range = ColorRange.MPEG
+        colors = {"dst_colorspace": Colorspace.ITU709, "dst_color_range": ColorRange.MPEG}
+    reformatter, exact = VideoReformatter(), Interpolation.BILINEAR | Interpolation.ACCURATE_RND
+    palette = _palette_graph(size) if spec.pixels == "pal8" else None
+
+    def convert(pixels: Pixels) -> av.VideoFrame:
+        height, width, _ = pixels.shape
+        if (width, height) != size:
+            pixels = np.pad(pixels, ((0, size[1] - height), (0, size[0] - width), (0, 0)), "edge")
+        frame = av.VideoFrame.from_numpy_buffer(pixels, "rgb24")
+        if palette:
+            return palette(frame)
+        return reformatter.reformat(frame, format=spec.pixels, interpolation=exact, **colors)
+
+    return convert
+
+
+def _palette_graph(size: Size) -> Callable[[av.VideoFrame], av.VideoFrame]:
+    """Gives each frame the 256 colours that suit it. Ordered dither keeps still parts still."""
+    graph = av.filter.Graph()
+    source = graph.add("buffer", f"video_size={size[0]}x{size[1]}:pix_fmt=rgb24:time_base=1/1")
+    split, use = graph.add("split"), graph.add("paletteuse", "new=1:dither=bayer:bayer_scale=5")
+    choose = graph.add("palettegen", "stats_mode=single:reserve_transparent=0")
+    source.link_to(split)
+    split.link_to(use, 0, 0)
+    split.link_to(choose, 1, 0)
+    choose.link_to(use, 0, 1)
+    use.link_to(graph.add("buffersink"))
+    graph.configure()
+    clock = itertools.count()
+
+    def convert(frame: av.VideoFrame) -> Any:
+        frame.pts = next(clock)
+        graph.push(frame)
+        return graph.pull()
+
+    return convert

@@ -1,0 +1,158 @@
+"""Decoding with NVDEC. Pictures stay on the GPU."""
+
+from __future__ import annotations
+
+import functools
+import logging
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import av
+
+from vidlab import devices
+from vidlab.media.software import CodecSetup
+from vidlab.picture import Coding, Picture, Surface
+
+# Only codecs whose standard fixes every decoded bit, so that both devices show the same picture.
+_CODECS = {"h264": "H264", "hevc": "HEVC", "vp8": "VP8", "vp9": "VP9", "av1": "AV1"}
+_H264_PROFILES = {"Baseline", "Constrained Baseline", "Main", "High", "High 10"}
+_CHROMA = {(2, 2): "420", (1, 1): "444"}
+_H264_SLICE = re.compile(rb"\x00\x00\x01[\x01\x21\x41\x61\x25\x45\x65](.)", re.DOTALL)
+
+
+class Kind(NamedTuple):
+    """Videos of one kind can use one decoder in turn."""
+
+    device: str
+    codec: str
+    size: tuple[int, int]
+    chroma: str
+    bits: int
+
+
+class NvdecError(Exception):
+    """NVDEC cannot go on here; PyAV takes over."""
+
+
+@functools.cache
+def load_obstacle() -> str | None:
+    """Why PyNvVideoCodec does not load, or None if it does."""
+    logging.getLogger("PyNvVideoCodec").disabled = True  # it would print the reason, at length
+    try:
+        import PyNvVideoCodec  # noqa: F401
+    except Exception as error:  # a missing driver library is a RuntimeError
+        return f"PyNvVideoCodec does not load: {str(error).splitlines()[0]}"
+    return None
+
+
+@functools.cache
+def capabilities(device: str, codec: str, chroma: str = "420", bits: int = 8) -> dict[str, int]:
+    import PyNvVideoCodec as nvc
+
+    try:
+        with devices.using(device):
+            return nvc.GetDecoderCaps(
+                gpuid=devices.gpu_number(device),
+                codec=getattr(nvc.cudaVideoCodec, _CODECS[codec]),
+                chromaformat=getattr(nvc.cudaVideoChromaFormat, chroma),
+                bitdepth=bits,
+            )
+    except Exception:  # libnvcuvid is missing, or the card has no decode engine
+        return {"supported": 0}
+
+
+def supported_codecs(device: str) -> list[str]:
+    return [codec for codec in _CODECS if capabilities(device, codec)["supported"]]
+
+
+def kind_for(setup: CodecSetup, coding: Coding, interlaced: bool, device: str) -> Kind | str:
+    """The kind of decoder that takes this video, or the reason why none does."""
+    if device == "cpu":
+        return "the device is the CPU"
+    if obstacle := load_obstacle():
+        return obstacle
+    if setup.codec not in _CODECS:
+        return f"NVDEC is used for {', '.join(_CODECS)} only, and this is {setup.codec}"
+    if setup.codec == "h264" and setup.profile not in _H264_PROFILES:
+        return f"NVDEC does not take H.264's {setup.profile} profile"
+    if coding.model != "yuv" or coding.chroma_step not in _CHROMA:
+        return "NVDEC is used for 4:2:0 and 4:4:4 colour only"
+    width, height = coding.size
+    if interlaced or width % 2 or height % 2:
+        return "NVDEC would resample a picture that is interlaced or of odd size"
+    kind = Kind(device, setup.codec, coding.size, _CHROMA[coding.chroma_step], coding.bits)
+    caps = capabilities(device, kind.codec, kind.chroma, kind.bits)
+    if not caps["supported"]:
+        return f"this card does not decode {kind.bits}-bit {':'.join(kind.chroma)} {kind.codec}"
+    if not (
+        caps["width_min"] <= width <= caps["width_max"]
+        and caps["height_min"] <= height <= caps["height_max"]
+        and width * height <= 256 * caps["mb_num_max"]
+    ):
+        return f"this card does not decode {kind.codec} at {width}×{height}"
+    return kind
+
+
+def engine_count(kind: Kind) -> int:
+    return capabilities(kind.device, kind.codec, kind.chroma, kind.bits)["num_decoder_engines"]
+
+
+class Nvdec:
+    """One hardware decoder, with its own stream. Use it with its device current."""
+
+    def __init__(self, kind: Kind) -> None:
+        import cupy
+        import PyNvVideoCodec as nvc
+
+        self.kind = kind
+        self._stream = cupy.cuda.Stream(non_blocking=True)
+        self._packet = nvc.PacketData()
+        try:
+            self._decoder = nvc.CreateDecoder(
+                gpuid=devices.gpu_number(kind.device),
+                codec=getattr(nvc.cudaVideoCodec, _CODECS[kind.codec]),
+                cudacontext=cupy.cuda.driver.ctxGetCurrent(),
+                cudastream=self._stream.ptr,
+                usedevicememory=True,
+            )
+        except Exception as error:
+            raise NvdecError(str(error)) from error
+        samples = kind.size[0] * kind.size[1] * (3 if kind.chroma == "444" else 1.5)
+        self._frame_bytes = samples * (1 if kind.bits == 8 else 2)
+
+    def __del__(self) -> None:
+        self._decoder = None  # before the stream that it uses
+
+    def start(self, coding: Coding, annex_b: Any) -> None:
+        """Get ready for a keyframe of another video, or another place in it."""
+        self._coding, self._annex_b, self._starting = coding, annex_b, True
+
+    def decode(self, packet: av.Packet | None) -> Iterator[tuple[int, Picture, bool]]:
+        """(The packet's pts, picture, True) for each frame that comes out; None drains."""
+        data = self._packet
+        try:
+            if packet is None:
+                data.bsl_data, data.bsl = 0, 0
+            else:
+                data.pts = packet.pts
+                (packet,) = self._annex_b.filter(packet) if self._annex_b else (packet,)
+                self._check_start(packet)
+                data.bsl_data, data.bsl = packet.buffer_ptr, packet.size
+            frames = self._decoder.Decode(data)
+        except Exception as error:
+            raise NvdecError(str(error)) from error
+        for frame in frames:
+            if frame.framesize() != self._frame_bytes:
+                raise NvdecError("the picture changed its size")
+            surface = Surface(frame.GetPtrToPlane(0), self._stream)
+            yield frame.getPTS(), Picture(self._coding, surface), True
+
+    def _check_start(self, packet: av.Packet) -> None:
+        """Gradual-refresh H.264 calls predicted pictures keyframes, and NVDEC would show noise."""
+        if self._starting and self.kind.codec == "h264":
+            header = _H264_SLICE.search(memoryview(packet))
+            # Exp-Golomb codes: first macroblock 0, then slice type 7 or 2, which are intra.
+            if not header or (header[1] != b"\x88" and header[1][0] >> 4 != 0b1011):
+                raise NvdecError("the keyframe is not an intra picture")
+        self._starting = False

@@ -1,0 +1,162 @@
+"""Any frames of a video, shared out among decoders, with damage concealed as players do."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import warnings
+from collections import Counter
+from collections.abc import Generator
+
+import numpy as np
+
+from vidlab.arrays import Ints
+from vidlab.errors import DamagedFramesWarning, MediaError
+from vidlab.media import nvdec
+from vidlab.media.cursors import Cursor, pool
+from vidlab.media.software import SoftwareDecoder
+from vidlab.media.video import Video
+from vidlab.parallel import core_count
+from vidlab.picture import Picture, Run, Source
+
+_MAX_REORDER = 64  # how far after its group's first frame a keyframe can be shown
+_READ_ON = 8  # frames worth decoding unasked, to spare a seek
+_MIN_RUN = 12  # frames; shorter groups are read several at a time
+# A decoder takes 50 ms to start, in which one at work gives about 70 million pixels.
+_PIXELS_THAT_REPAY_A_DECODER = 100e6
+
+_pixels_asked: Counter[nvdec.Kind] = Counter()
+
+
+class VideoSource(Source):
+    def __init__(self, video: Video) -> None:
+        self.video = video
+        self.size, self.length = video.coding.upright_size, video.length
+        self.hardware_frames = 0  # how many frames NVDEC has delivered
+
+    def fingerprint(self) -> bytes:
+        return self.video.location.fingerprint()
+
+    def hardware(self, device: str) -> nvdec.Kind | str:
+        """The kind of NVDEC decoder for this video, or the reason why PyAV decodes it."""
+        video = self.video
+        return nvdec.kind_for(video.setup, video.coding, video.interlaced, device)
+
+    def workers(self, frames: int, device: str) -> int | None:
+        kind = self.hardware(device)
+        if isinstance(kind, str):
+            return None
+        _pixels_asked[kind] += frames * self.size[0] * self.size[1]
+        repaid = 1 + int(_pixels_asked[kind] / _PIXELS_THAT_REPAY_A_DECODER)
+        return min(repaid, nvdec.engine_count(kind) + 1)
+
+    def runs(self, numbers: Ints, device: str, workers: int) -> list[Run]:
+        video = self.video
+        video.location.check_unchanged()
+        if numbers[-1] >= video.readable:
+            raise MediaError(
+                f"{video.location.name} is cut short: the last good frame is {video.readable - 1} "
+                f"of {video.length}, so clip[:{video.readable}] can be read"
+            )
+        groups = self._start_groups(numbers)
+        borders = [0]
+        longest = max(_MIN_RUN, len(numbers) // (4 * workers)) if workers > 1 else len(numbers)
+        for border in (np.flatnonzero(np.diff(groups)) + 1).tolist():
+            if numbers[border] - numbers[border - 1] > _READ_ON or border - borders[-1] >= longest:
+                borders.append(border)
+        kind = self.hardware(device)
+        threads = max(1, (workers if isinstance(kind, str) else core_count()) // len(borders))
+        return [
+            self._run(
+                int(groups[a]), numbers[a:b], None if isinstance(kind, str) else kind, threads
+            )
+            for a, b in itertools.pairwise([*borders, len(numbers)])
+        ]
+
+    def _start_groups(self, numbers: Ints) -> Ints:
+        """The group to start decoding from: the one before, for an open group's first frames."""
+        index = self.video.index
+        groups = index.group_of(numbers)
+        for group in np.unique(groups[numbers - index.firsts[groups] < _MAX_REORDER]).tolist():
+            leading = np.searchsorted(numbers, [index.firsts[group], self.video.key_number(group)])
+            groups[slice(*leading)] -= 1
+        return groups
+
+    def _run(self, group: int, numbers: Ints, kind: nvdec.Kind | None, threads: int) -> Run:
+        missing = set(numbers.tolist())
+        if kind is not None:
+            with contextlib.suppress(nvdec.NvdecError):
+                yield from self._decode(group, missing, kind, threads)
+            self.hardware_frames += len(numbers) - len(missing)
+        if missing:
+            group = int(self._start_groups(np.array([min(missing)]))[0])
+            yield from self._decode(group, missing, None, threads)
+        if missing:
+            yield from self._conceal(missing)
+
+    def _decode(self, group: int, missing: set[int], kind: nvdec.Kind | None, threads: int) -> Run:
+        """Yield the frames that decode whole, and strike them from `missing`."""
+        video = self.video
+        cursor = pool.take_paused(kind, video, video.key_number(group), min(missing))
+        if cursor is None:
+            if kind is None:
+                cursor = Cursor(SoftwareDecoder(video.setup, video.coding, threads))
+            else:
+                cursor = pool.take_hardware(kind)
+            cursor.start(video, group)
+        for number, picture, whole in cursor.until(max(missing)):
+            if whole and number in missing:
+                missing.remove(number)
+                yield number, picture
+        pool.give_back(cursor)
+
+    def _conceal(self, missing: set[int]) -> Run:
+        """Decode from further back, which mends a keyframe that was none; repeat over gaps."""
+        concealed: list[int] = []
+        back = 1
+        while missing:
+            group = max(0, int(self.video.index.group_of(min(missing))) - back)
+            concealed += yield from self._play_through(group, missing)
+            if missing and not group:
+                raise MediaError(
+                    f"{self.video.location.name}: frame {min(missing)} does not decode"
+                )
+            back *= 2
+        if concealed:
+            warnings.warn(
+                f"{self.video.location.name}: damaged frames were concealed: {_ranges(concealed)}. "
+                "Those up to the next keyframe may show traces",
+                DamagedFramesWarning,
+                stacklevel=1,
+            )
+
+    def _play_through(
+        self, group: int, missing: set[int]
+    ) -> Generator[tuple[int, Picture], None, list[int]]:
+        """Yield what a player would show from this group on, and return what it had to conceal."""
+        cursor = Cursor(SoftwareDecoder(self.video.setup, self.video.coding))
+        cursor.start(self.video, group)
+        concealed, due, held = [], sorted(missing, reverse=True), None
+        # Before the video's first picture there is nothing to hold, so the next one stands in.
+        goal = max(due[0], self.video.readable - 1 if not group else 0)
+        for number, picture, whole in itertools.chain(
+            cursor.until(goal), [(goal + 1, None, False)]
+        ):
+            while due and due[-1] <= number:
+                frame = due.pop()
+                shown = picture if frame == number or (held is None and not group) else held
+                if shown is not None:
+                    missing.remove(frame)
+                    concealed += [frame] * (frame != number or not whole)
+                    yield frame, shown
+            if not due:
+                break
+            held = picture
+        return concealed
+
+
+def _ranges(numbers: list[int]) -> str:
+    """Such as "3, 17-20"."""
+    ordered = np.sort(numbers)
+    runs = np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1)
+    return ", ".join(f"{run[0]}" if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)

@@ -1,0 +1,36 @@
+"""Writing frames as they are, without times: a folder of PNGs, or a .npy file."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from vidlab.arrays import Pixels
+from vidlab.media.encoders import Footage
+from vidlab.parallel import core_count
+
+
+def write_folder(folder: Path, footage: Footage) -> None:
+    folder.mkdir()
+    digits = max(6, len(str(len(footage.times) - 1)))
+
+    def write(number: int, frame: Pixels) -> None:
+        png = cv2.imencode(".png", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))[1]
+        (folder / f"{number:0{digits}}.png").write_bytes(png.data)
+
+    start = 0
+    with ThreadPoolExecutor(core_count()) as pool:
+        for chunk in footage.chunks:
+            list(pool.map(write, range(start, start := start + len(chunk)), chunk))
+
+
+def write_npy(path: Path, footage: Footage) -> None:
+    shape = (len(footage.times), *footage.size[::-1], 3)
+    with path.open("wb") as file:
+        header = {"descr": "|u1", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        for chunk in footage.chunks:
+            file.write(chunk.data)

@@ -1,0 +1,1 @@
+"""Values, steps, the plan and the recipe file. No pixels."""

@@ -1,0 +1,115 @@
+"""The CPU renderer: OpenCV, a frame at a time through all its passes, on every core."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from vidlab.arrays import Floats, Pixels
+from vidlab.parallel import Task, run_all
+from vidlab.recipe.passes import Filter, Resample
+from vidlab.render.cpu_convert import to_rgb
+from vidlab.render.jobs import Job, Pictures, readings
+
+_BORDERS = {"edge": cv2.BORDER_REPLICATE, "reflect": cv2.BORDER_REFLECT_101}
+_INTERPOLATIONS = {"nearest": cv2.INTER_NEAREST, "linear": cv2.INTER_LINEAR}
+_BAND_ROWS = 32
+
+
+def render(jobs: Sequence[Job], out: Pixels) -> None:
+    def work(job: Job, pictures: Pictures) -> Task:
+        last = len(job.passes)
+        for rows, picture in pictures:
+            rgb = to_rgb(picture, None if job.passes else out[job.slots[rows[0]]])
+            for row in rows:
+                frame, target = rgb, out[job.slots[row]]
+                for count, each in enumerate(job.passes, 1):
+                    if isinstance(each, Resample):
+                        frame = _resample(frame, each)
+                    else:
+                        frame = _filter(frame, each, row, target if count == last else None)
+                if not np.may_share_memory(frame, target):
+                    target[:] = frame
+            yield
+
+    runs, workers = readings(jobs, "cpu")
+    run_all([work(jobs[place], pictures) for place, pictures in runs], workers)
+
+
+def _filter(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
+    """The last stage writes to `into`, if that is given."""
+    blurs = spec.blur is not None and spec.blur[row, 1] > 0
+    if spec.warp is not None:
+        frame = _warp(frame, spec, spec.sampling[row], None if blurs else into)
+    if spec.blur is not None and blurs:
+        _, radius, mix = spec.blur[row].tolist()
+        half = spec.blur_weights[row, : int(radius) + 1]
+        kernel = np.concatenate([half[:0:-1], half])
+        # GaussianBlur rounds its weights to 8 bits, which is up to 3 levels off, and is no faster.
+        if mix == 1:
+            frame = cv2.sepFilter2D(frame, -1, kernel, kernel, into)
+        else:
+            blurred = cv2.sepFilter2D(frame, cv2.CV_32F, kernel, kernel)
+            frame = cv2.addWeighted(frame, 1 - mix, blurred, mix, 0, into, cv2.CV_8U)
+    if spec.color is not None:
+        frame = cv2.transform(frame, spec.color[row], into)
+    return frame
+
+
+def _warp(frame: Any, spec: Filter, sampling: Floats, into: Pixels | None) -> Any:
+    width, height = spec.size
+    xx, xy, left, yx, yy, top, *bottom = sampling.ravel().tolist()
+    affine = bottom == [0, 0, 1]
+    shifted = affine and (xx, xy, yx, yy) == (1, 0, 0, 1) and left % 1 == top % 1 == 0
+    if shifted and 0 <= left <= frame.shape[1] - width and 0 <= top <= frame.shape[0] - height:
+        return frame[int(top) : int(top) + height, int(left) : int(left) + width]
+    flags = _INTERPOLATIONS[spec.interpolation] | cv2.WARP_INVERSE_MAP
+    if isinstance(spec.fill, str):
+        border, level = _BORDERS[spec.fill], (0, 0, 0)
+    else:
+        border, level = cv2.BORDER_CONSTANT, spec.fill
+    if affine:
+        return cv2.warpAffine(frame, sampling[:2], spec.size, into, flags, border, level)
+    return cv2.warpPerspective(frame, sampling, spec.size, into, flags, border, level)
+
+
+def _resample(frame: Any, spec: Resample) -> Any:
+    width, height = spec.size
+    if spec.offset is not None:
+        left, top = spec.offset
+        return frame[top : top + height, left : left + width]
+    across, bands = _resamplers(spec)
+    out = np.empty((height, width, 3), np.uint8)
+    # A band at a time, so that the floats stay in the cache.
+    for rows, source_rows, down in bands:
+        band = frame[source_rows]
+        short = down @ band.reshape(len(band), -1).astype(np.float32)
+        turned = cv2.transpose(short.reshape(len(short), -1, 3))
+        narrow = (across @ turned.reshape(len(turned), -1)).reshape(width, -1, 3)
+        out[rows] = cv2.transpose(cv2.convertScaleAbs(narrow))
+    return out
+
+
+@functools.lru_cache(maxsize=16)
+def _resamplers(spec: Resample) -> tuple[Any, list[tuple[slice, slice, Any]]]:
+    """Sparse matrices: one across, and one down for each band of output rows."""
+    from scipy.sparse import csr_array
+
+    def matrix(axis: int) -> Any:
+        first, weights = spec.taps(axis)
+        count, taps = weights.shape
+        columns = np.clip(first[:, None] + np.arange(taps), 0, spec.source_size[axis] - 1)
+        starts = np.arange(0, weights.size + 1, taps)
+        entries = weights.astype(np.float32).ravel(), columns.ravel(), starts
+        return csr_array(entries, (count, spec.source_size[axis]))
+
+    down, bands = matrix(1), []
+    for top in range(0, spec.size[1], _BAND_ROWS):
+        band = down[top : top + _BAND_ROWS]
+        used = slice(int(band.indices.min()), int(band.indices.max()) + 1)
+        bands.append((slice(top, top + _BAND_ROWS), used, band[:, used]))
+    return matrix(0), bands

@@ -1,0 +1,60 @@
+"""When a clip's frames are shown. Worked out on demand, as a long file may have to be read."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vidlab.arrays import Floats, frozen
+
+if TYPE_CHECKING:
+    from vidlab.media.video import Video
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Evenly spaced frames."""
+
+    length: int
+    fps: float
+
+    def times(self) -> Floats:
+        return frozen(self._times)
+
+    @cached_property
+    def _times(self) -> Floats:
+        return self._compute()
+
+    def _compute(self) -> Floats:
+        return np.arange(self.length) / self.fps
+
+
+@dataclass(frozen=True)
+class VideoTiming(Timing):
+    video: Video
+
+    def _compute(self) -> Floats:
+        return self.video.times
+
+
+@dataclass(frozen=True)
+class SlicedTiming(Timing):
+    whole: Timing
+    part: slice
+
+    def _compute(self) -> Floats:
+        times = self.whole.times()[self.part]
+        return np.abs(times - times[0])
+
+
+@dataclass(frozen=True)
+class ChainedTiming(Timing):
+    parts: Sequence[Timing]
+
+    def _compute(self) -> Floats:
+        ends = np.cumsum([0, *(part.times()[-1] + 1 / part.fps for part in self.parts)])
+        return np.concatenate([p.times() + end for p, end in zip(self.parts, ends, strict=False)])
