@@ -1,0 +1,76 @@
+// Commands that both a key and a button can give.
+import { batch } from "@preact/signals";
+import { type Channel, isKeyed, pointPath } from "./document/channels";
+import { deleteKeys, keysOp } from "./document/keys";
+import type { Key, Path } from "./protocol";
+import type { Session } from "./session";
+
+export const undo = ({ editor }: Session) => editor.commit("Undo", [{ op: "undo" }]);
+export const redo = ({ editor }: Session) => editor.commit("Redo", [{ op: "redo" }]);
+
+export const stepBy = ({ player }: Session, frames: number) =>
+  player.pauseAt(player.frame.value + frames);
+
+export function jumpToKey({ player, channels }: Session, direction: 1 | -1) {
+  const here = player.frame.value;
+  const nearest = channels.value
+    .flatMap(({ keys }) => keys.map(({ frame }) => (frame - here) * direction))
+    .reduce((best, distance) => (distance > 0 ? Math.min(best, distance) : best), Infinity);
+  if (nearest < Infinity) player.pauseAt(here + nearest * direction);
+}
+
+/** Keys what the parameter or point already is on `frame`, which only the kernel knows. */
+export function addKey(session: Session, path: Path, frame = session.hold()) {
+  session.selection.focus(path);
+  session.editor.commit("Add key", [{ op: "key_here", path, frame }]);
+}
+
+export function addKeyToSelection(session: Session) {
+  const point = session.selection.point.value;
+  const channel = session.selection.channel.value;
+  if (point) addKey(session, pointPath(point.id));
+  else if (channel && isKeyed(channel)) addKey(session, channel.path);
+}
+
+export function deleteSelected({ selection, editor }: Session) {
+  const keys = selection.keys.value;
+  const point = selection.point.value;
+  if (keys.length) {
+    editor.commit(
+      "Delete keys",
+      keys.map(([channel, chosen]) => deleteKeys(channel, chosen)),
+    );
+  } else if (point) editor.commit("Delete point", [{ op: "remove", path: ["points", point.id] }]);
+  selection.clear();
+}
+
+export function selectAllKeys({ selection, channels }: Session) {
+  selection.selectKeys(channels.value.map((channel) => [channel, channel.keys]));
+}
+
+export function copyKeys({ selection }: Session) {
+  if (selection.keys.value.length) selection.copied = selection.keys.value;
+}
+
+/** At the playhead. Keys of one channel go to the channel in the graph, if it is of their kind. */
+export function pasteKeys(session: Session) {
+  const { selection, channels, editor, player } = session;
+  const { copied } = selection;
+  const shift = session.hold() - Math.min(...copied.map(([, keys]) => keys[0]?.frame ?? 0));
+  const pasted = copied.flatMap(([from, keys]): [Channel, Key[]][] => {
+    const candidates = [
+      copied.length === 1 ? selection.channel.value : undefined,
+      channels.value.find(({ id }) => id === from.id),
+    ];
+    const to = candidates.find((channel) => channel?.mode === from.mode);
+    const moved = keys.map((key) => ({ ...key, frame: key.frame + shift }));
+    return to ? [[to, moved.filter(({ frame }) => frame <= player.last.value)]] : [];
+  });
+  batch(() => {
+    editor.commit(
+      "Paste keys",
+      pasted.map(([channel, keys]) => keysOp(channel, keys)),
+    );
+    selection.selectKeys(pasted);
+  });
+}

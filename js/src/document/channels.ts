@@ -1,0 +1,93 @@
+// A channel is anything that changes over time: one row of the timeline.
+import type { Doc, Ease, Field, Key, Keyed, Path, Point, StepType, Value } from "../protocol";
+
+export const PALETTE = [
+  "#f59e0b",
+  "#22b8cf",
+  "#f06595",
+  "#51cf66",
+  "#9775fa",
+  "#ff7849",
+  "#4dabf7",
+  "#a9c92b",
+] as const;
+
+export const paletteColor = (index: number) => PALETTE[index % PALETTE.length] as string;
+
+export const CORNERS = ["top left", "top right", "bottom right", "bottom left"];
+
+export type Mode = "constant" | "curve" | "track" | "formula" | "array" | "other";
+
+export interface Channel {
+  id: string;
+  path: Path;
+  owner: string;
+  label: string;
+  color: string;
+  mode: Mode;
+  keys: Key[];
+  ease: Ease;
+  field?: Field;
+  point?: Point;
+}
+
+export const pathId = (path: Path) => path.join("/");
+export const pointPath = (id: string): Path => ["points", id, "position"];
+export const keysOf = (value: Value) => (value as Keyed)?.curve ?? (value as Keyed)?.track ?? [];
+export const isKeyed = (channel: Channel) => channel.mode === "curve" || channel.mode === "track";
+
+export function modeOf(value: Value): Mode {
+  if (value === null || typeof value !== "object" || Array.isArray(value)) return "constant";
+  if (value.curve) return "curve";
+  if (value.track) return "track";
+  if (value.expr !== undefined) return "formula";
+  return value.held === undefined ? "other" : "array";
+}
+
+function partName(field: Field, indices: number[]): string {
+  if (field.kind === "matrix") return indices.length ? `[${indices.join(", ")}]` : "";
+  const [first, ...rest] = indices;
+  const corner = field.kind === "corners" && first !== undefined;
+  return [corner ? CORNERS[first] : "", ...(corner ? rest : indices).map((axis) => "xy"[axis])]
+    .join(" ")
+    .trim();
+}
+
+function* animated(value: Value, indices: number[] = []): Generator<[Value, number[]]> {
+  if (Array.isArray(value)) {
+    for (const [index, item] of value.entries()) yield* animated(item, [...indices, index]);
+  } else if (modeOf(value) !== "constant") yield [value, indices];
+}
+
+function channel(path: Path, value: Value) {
+  const ease = (value as Keyed).ease ?? "linear";
+  return { id: pathId(path), path, mode: modeOf(value), keys: keysOf(value), ease };
+}
+
+export function channelsOf(doc: Doc, catalog: StepType[]): Channel[] {
+  const channels: Channel[] = [];
+  for (const step of doc.steps) {
+    for (const field of catalog.find(({ name }) => name === step.step)?.fields ?? []) {
+      for (const [value, indices] of animated(step[field.name] ?? null)) {
+        channels.push({
+          ...channel(["steps", step.id, field.name, ...indices], value),
+          owner: step.step,
+          label: `${field.name} ${partName(field, indices)}`.trim(),
+          color: paletteColor(channels.length + 4),
+          field,
+        });
+      }
+    }
+  }
+  for (const point of doc.points) {
+    const { name: label, color } = point;
+    channels.push({
+      ...channel(pointPath(point.id), point.position),
+      owner: "",
+      label,
+      color,
+      point,
+    });
+  }
+  return channels;
+}

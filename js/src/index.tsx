@@ -1,0 +1,30 @@
+import type { AnyWidget } from "@anywidget/types";
+import { render } from "preact";
+import { Session, SessionContext } from "./session";
+import { App } from "./ui/App";
+import "./styles/base.css";
+import "./styles/stage.css";
+import "./styles/timeline.css";
+import "./styles/inspector.css";
+
+const widget: AnyWidget = () => {
+  let session: Session;
+  return {
+    initialize({ model }) {
+      const lifetime = new AbortController();
+      session = new Session(model, lifetime.signal);
+      return () => lifetime.abort();
+    },
+    render({ el }) {
+      render(
+        <SessionContext.Provider value={session}>
+          <App />
+        </SessionContext.Provider>,
+        el,
+      );
+      return () => render(null, el);
+    },
+  };
+};
+
+export default widget;

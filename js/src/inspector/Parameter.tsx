@@ -1,0 +1,171 @@
+// One number or position of a step: its value on this frame, its key, and how it changes in time.
+import { Diamond } from "lucide-preact";
+import { addKey } from "../actions";
+import { keysOf, type Mode, modeOf, pathId } from "../document/channels";
+import { deleteKeys, setKey } from "../document/keys";
+import { format } from "../numbers";
+import type { Field, Op, Path, Value, XY } from "../protocol";
+import { useSession } from "../session";
+import { Select, TextField } from "../ui/controls";
+import { NumberField } from "../ui/NumberField";
+
+export interface ParameterProps {
+  field: Field;
+  /** Beside the control. */
+  name: string;
+  /** For screen readers and undo: the step's name too. */
+  label: string;
+  path: Path;
+  value: Value;
+}
+
+export const setTo = (path: Path, value: unknown): Op[] => [{ op: "set", path, value }];
+
+export function KeyToggle({
+  label,
+  path,
+  value,
+}: Pick<ParameterProps, "label" | "path" | "value">) {
+  const session = useSession();
+  const here = keysOf(value).find(({ frame }) => frame === session.player.frame.value);
+  const channel = session.channels.value.find(({ id }) => id === pathId(path));
+  const toggle = () => {
+    if (here && channel) session.editor.commit("Delete key", [deleteKeys(channel, [here])]);
+    else addKey(session, path);
+  };
+  return (
+    <button
+      type="button"
+      class="vl-button vl-diamond"
+      style={{ color: channel?.color }}
+      aria-label={`Key ${label}`}
+      aria-pressed={here !== undefined}
+      title={here ? "Delete the key on this frame" : "Set a key on this frame (K)"}
+      onClick={toggle}
+    >
+      <Diamond size={12} aria-hidden="true" />
+    </button>
+  );
+}
+
+function Formula({ label, path, value }: ParameterProps) {
+  const { editor, selection } = useSession();
+  const onEnter = (text: string) => {
+    const isNumber = text.trim() !== "" && Number.isFinite(Number(text));
+    editor.commit(`Change ${label}`, setTo(path, isNumber ? Number(text) : { expr: text }));
+  };
+  return (
+    <TextField
+      class="vl-formula"
+      label={`${label} formula`}
+      tip="Arithmetic and functions of t, frame, frames, seconds, width and height"
+      value={(value as { expr: string }).expr}
+      onFocus={() => selection.focus(path)}
+      onEnter={onEnter}
+    />
+  );
+}
+
+/** A constant, or what a curve is on this frame: changing that sets a key. */
+export function NumberValue({ field, label, path, value }: ParameterProps) {
+  const session = useSession();
+  const mode = modeOf(value);
+  const now = mode === "constant" ? value : session.valueAt(path);
+  const begin = () => {
+    if (mode === "constant") return (to: number) => setTo(path, to);
+    const frame = session.hold();
+    return (to: number) => [setKey(path, value, frame, to)];
+  };
+  const fromText = (text: string) => {
+    if (text) return field.kind === "size" ? undefined : setTo(path, { expr: text });
+    return field.optional && path.length === 3 ? setTo(path, null) : undefined;
+  };
+  if (mode !== "constant" && mode !== "curve") {
+    return <output aria-label={label}>{typeof now === "number" ? format(now) : "–"}</output>;
+  }
+  return (
+    <NumberField
+      label={label}
+      value={typeof now === "number" ? now : undefined}
+      limits={field}
+      whole={field.kind === "size"}
+      placeholder={value === null ? "auto" : "–"}
+      origin={field.low ?? 1}
+      begin={begin}
+      fromText={fromText}
+      onFocus={() => mode === "curve" && session.selection.focus(path)}
+    />
+  );
+}
+
+const MODE_NAMES: Partial<Record<Mode, string>> = { array: "per frame", other: "from Python" };
+
+export function NumberRow(props: ParameterProps) {
+  const { field, name, label, path, value } = props;
+  const session = useSession();
+  const mode = value === null ? "auto" : modeOf(value);
+  const choices = [
+    ...(field.optional && path.length === 3 ? ["auto"] : []),
+    "constant",
+    "curve",
+    "formula",
+  ];
+  const switchTo = (to: string) => {
+    const evaluated = typeof value === "number" ? value : session.valueAt(path);
+    const now =
+      typeof evaluated === "number" ? evaluated : (keysOf(value)[0]?.value ?? field.low ?? 1);
+    const toCurve = (): Op[] =>
+      modeOf(value) === "constant"
+        ? [setKey(path, value, session.hold(), now)]
+        : [{ op: "simplify", path }];
+    const plain = { auto: null, constant: Number(format(now)), formula: { expr: format(now) } }[to];
+    session.editor.commit(`Make ${label} a ${to}`, to === "curve" ? toCurve() : setTo(path, plain));
+    session.selection.focus(path);
+  };
+  const keyable = value !== null && (mode === "constant" || mode === "curve");
+  return (
+    <div class="vl-field">
+      {keyable ? <KeyToggle {...props} /> : <span />}
+      <span title={label}>{name}</span>
+      <NumberValue {...props} />
+      <Select
+        label={`${label} mode`}
+        value={mode}
+        options={[...new Set([...choices, mode])].map((each) => [
+          each,
+          MODE_NAMES[each as Mode] ?? each,
+        ])}
+        onChange={switchTo}
+      />
+      {mode === "formula" && <Formula {...props} />}
+    </div>
+  );
+}
+
+/** The x and y of a track on this frame: changing either sets a key. */
+export function TrackValues({
+  label,
+  path,
+  value,
+}: Pick<ParameterProps, "label" | "path" | "value">) {
+  const session = useSession();
+  const xy = session.valueAt(path) as XY | undefined;
+  return (
+    <span class="vl-pair">
+      {([0, 1] as const).map((axis) => (
+        <NumberField
+          key={axis}
+          label={`${label} ${"xy"[axis]}`}
+          value={xy?.[axis]}
+          limits={{ unit: "x" }}
+          placeholder="–"
+          onFocus={() => session.selection.focus(path)}
+          begin={() => {
+            const frame = session.hold();
+            return (to) => [setKey(path, value, frame, (xy ?? [0, 0]).with(axis, to) as XY)];
+          }}
+        />
+      ))}
+    </span>
+  );
+}

@@ -1,0 +1,22 @@
+export const clamp = (value: number, low: number, high: number) =>
+  Math.min(high, Math.max(low, value));
+
+export const round = (value: number, digits: number) => Number(value.toFixed(digits));
+
+/** Short enough for a field, and never in exponent form for everyday values. */
+export const format = (value: number) =>
+  String(Math.abs(value) >= 1 ? round(value, 3) : Number(value.toPrecision(3)));
+
+/** Round tick values (1, 2 or 5 times a power of ten) between `low` and `high`. */
+export function ticks(low: number, high: number, most: number, smallest = 0): number[] {
+  const rough = (high - low) / Math.max(1, most);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = Math.max(smallest, ([1, 2, 5].find((m) => m * power >= rough) ?? 10) * power);
+  const first = Math.ceil(low / step);
+  const count = Math.floor(high / step) - first + 1;
+  return Array.from({ length: count || 0 }, (_, index) => (first + index) * step);
+}
+
+// crypto.randomUUID is missing on plain http://host.
+export const randomId = () =>
+  Array.from(crypto.getRandomValues(new Uint32Array(2)), (part) => part.toString(36)).join("");

@@ -1,0 +1,104 @@
+// The points, their names and their trails, on one pane.
+import { placePoint } from "../document/points";
+import { round } from "../numbers";
+import type { Point, XY } from "../protocol";
+import { useSession } from "../session";
+import type { Picture } from "../stream/cache";
+import { editDrag, locked } from "../ui/drag";
+import { type Pane, toStage } from "./layout";
+
+/** A hundredth of a pixel is finer than any zoom shows, and keeps exported code short. */
+export const tidyPosition = ([x, y]: XY): XY => [round(x, 2), round(y, 2)];
+
+interface Props {
+  pane: Pane;
+  picture: Picture;
+}
+
+/** An SVG path through `points`, lifted where one is missing. */
+export const polyline = (points: (XY | null)[]) =>
+  points
+    .map((xy, index) => (xy ? `${points[index - 1] ? "L" : "M"}${tidyPosition(xy)}` : ""))
+    .join("");
+
+function Trail({ pane, picture, point }: Props & { point: Point }) {
+  const leg = (direction: number) =>
+    polyline(
+      Array.from({ length: picture.trail + 1 }, (_, step) => {
+        const xy = picture.positions.at(point.id, pane.kind, picture.frame + step * direction);
+        return xy && toStage(pane, xy);
+      }),
+    );
+  return (
+    <g class="vl-trail" stroke={point.color}>
+      <path d={leg(-1)} />
+      <path d={leg(1)} stroke-dasharray="2 4" />
+    </g>
+  );
+}
+
+function Marker({ pane, picture, point }: Props & { point: Point }) {
+  const session = useSession();
+  const { editor, selection } = session;
+  const xy = picture.positions.at(point.id, pane.kind, picture.frame);
+  if (!xy) return null;
+  const keyed = point.position.track?.some(({ frame }) => frame === picture.frame);
+
+  const onPointerDown = (press: PointerEvent) => {
+    if (press.button !== 0) return;
+    const frame = session.hold();
+    selection.selectPoint(point.id);
+    editDrag(press, editor, {
+      label: "Move point",
+      ops(delta, event) {
+        const [dx, dy] = locked(delta, event);
+        const to = tidyPosition([xy[0] + dx / pane.scale, xy[1] + dy / pane.scale]);
+        return [placePoint(point.id, frame, to, pane.kind)];
+      },
+    });
+  };
+  const onContextMenu = (event: MouseEvent) => {
+    event.preventDefault();
+    event.stopPropagation();
+    selection.selectPoint(point.id);
+    editor.commit("Mark absent", [placePoint(point.id, session.hold(), null, pane.kind)]);
+  };
+
+  return (
+    <g
+      class={`vl-marker ${selection.pointId.value === point.id ? "vl-selected" : ""}`}
+      transform={`translate(${toStage(pane, xy)})`}
+      style={{ color: point.color }}
+    >
+      {/* biome-ignore lint/a11y/noStaticElementInteractions: the inspector is the keyboard's way */}
+      <circle
+        class="vl-hit"
+        r={11}
+        aria-label={point.name}
+        onPointerDown={onPointerDown}
+        onContextMenu={onContextMenu}
+      >
+        <title>Drag to move and set a key. Right-click to mark it out of shot.</title>
+      </circle>
+      <circle class="vl-halo" r={6} />
+      <circle class="vl-ring" r={6} />
+      <circle r={keyed ? 3 : 1} fill="currentColor" />
+      <text x={11} y={-8}>
+        {point.name}
+      </text>
+    </g>
+  );
+}
+
+export function Markers(props: Props) {
+  const { editor, trails } = useSession();
+  const { points } = editor.doc.value;
+  return (
+    <>
+      {trails.value && points.map((point) => <Trail key={point.id} {...props} point={point} />)}
+      {points.map((point) => (
+        <Marker key={point.id} {...props} point={point} />
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,95 @@
+import { useSignal } from "@preact/signals";
+import { X } from "lucide-preact";
+import type { Recoverable } from "../document/recovery";
+import { useSession } from "../session";
+import { Button, Select } from "./controls";
+
+function describe({ seconds, summary }: Recoverable) {
+  const when = new Date(seconds * 1000).toLocaleString([], {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
+  return `${when}: ${summary}`;
+}
+
+function RecoveryOffer() {
+  const { recovery, report } = useSession();
+  const chosen = useSignal("");
+  const offers = recovery.offers.value;
+  const offer = offers.find(({ lab }) => lab === chosen.value) ?? offers[0];
+  if (!offer) return null;
+  return (
+    <div class="vl-notice" role="status">
+      <span>
+        There is earlier work on this clip from{" "}
+        {offers.length === 1 ? (
+          `${describe(offer)}.`
+        ) : (
+          <Select
+            label="Recovery copy"
+            value={offer.lab}
+            options={offers.map((each) => [each.lab, describe(each)])}
+            onChange={(lab) => {
+              chosen.value = lab;
+            }}
+          />
+        )}
+      </span>
+      <Button label="Restore" primary onClick={() => recovery.restore(offer)} />
+      <Button
+        label="Discard"
+        tip="Delete this recovery copy for good"
+        onClick={() => recovery.discard(offer).catch(report)}
+      />
+      <Button
+        label="Not now"
+        icon={X}
+        onClick={() => {
+          recovery.offers.value = [];
+        }}
+      />
+    </div>
+  );
+}
+
+export function Notices() {
+  const { editor } = useSession();
+  const dismissed = useSignal<string[]>([]);
+  const notices = editor.state.value?.notices ?? [];
+  return (
+    <div class="vl-notices">
+      {notices
+        .filter(({ text }) => !dismissed.value.includes(text))
+        .map(({ text, warning }) => (
+          <div key={text} class={`vl-notice ${warning ? "vl-warning" : ""}`} role="status">
+            <span>{text}</span>
+            <Button
+              label="Dismiss"
+              icon={X}
+              onClick={() => {
+                dismissed.value = [...dismissed.value, text];
+              }}
+            />
+          </div>
+        ))}
+      <RecoveryOffer />
+    </div>
+  );
+}
+
+export function Problem() {
+  const { problem } = useSession().editor;
+  if (!problem.value) return null;
+  return (
+    <div class="vl-problem" role="alert">
+      <span>{problem.value}</span>
+      <Button
+        label="Dismiss"
+        icon={X}
+        onClick={() => {
+          problem.value = null;
+        }}
+      />
+    </div>
+  );
+}

@@ -1,0 +1,147 @@
+"""Handles on the picture: where a step's handles lie, and what dragging one does to it.
+
+They come from the `handle` hints of the step's fields, so no step is known by name.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from vidlab.arrays import Floats
+from vidlab.errors import BadValueError
+from vidlab.lab.channels import key_op, step_index, value_of
+from vidlab.lab.patch import Op, TreePath
+from vidlab.lab.snapshot import Snapshot
+from vidlab.recipe.curve import Curve, Track
+from vidlab.recipe.geometry import corners_of, move
+from vidlab.recipe.plan import Plan
+
+ARM = 0.32  # how far the turn and scale handles are from the pivot, in result heights
+
+
+def through(matrix: Floats, xy: Any) -> Floats:
+    return move(matrix[None], np.asarray(xy, np.float64)[None])[0]
+
+
+class Handles:
+    """One step on one frame, which is row `row` of `plan`."""
+
+    def __init__(self, snapshot: Snapshot, step_id: str, plan: Plan, row: int) -> None:
+        index = step_index(snapshot, step_id)
+        stage = plan.stages[index]
+        if stage.params is None:
+            raise BadValueError("the step is bypassed; turn it on first")
+        self._snapshot, self._id, self._row = snapshot, step_id, row
+        self._params, self._size, self._result_size = stage.params, stage.size, plan.size
+        self._fields: dict[str | None, list[str]] = {}
+        for name, field in snapshot.recipe.steps[index].fields.items():
+            if getattr(stage.params, name) is not None:
+                self._fields.setdefault(field.handle, []).append(name)
+        after = [*(each.matrices for each in plan.stages), plan.matrices][index + 1][row]
+        to_source = np.linalg.inv(stage.matrices[row])
+        self._from_input = {"source": to_source, "result": plan.matrices[row] @ to_source}
+        self._from_output = plan.matrices[row] @ np.linalg.inv(after)
+        self._pivot = self._now("pivot") if "pivot" in self._fields else np.divide(stage.size, 2)
+        self._frame = int(plan.scene.frames[row])
+
+    def _now(self, hint: str) -> Any:
+        value = getattr(self._params, self._fields[hint][0])
+        return value[self._row] if np.ndim(value) else value
+
+    def describe(self) -> list[dict[str, Any]]:
+        """For each pane that has any, an outline and the handles, in that pane's pixels."""
+        if "crop-width" in self._fields:
+            size = self._now("crop-width"), self._now("crop-height")
+            box = corners_of(size) + self._pivot - np.divide(size, 2)
+            return [self._crop(pane, box) for pane in self._from_input]
+        outline = through(self._from_input["result"], corners_of(self._size))
+        return [_gizmo("result", outline, list(self._on_result()))]
+
+    def _crop(self, pane: str, box: Floats) -> dict[str, Any]:
+        outline = through(self._from_input[pane], box)
+        handles = [_handle(f"crop {index}", xy) for index, xy in enumerate(outline)]
+        if "pivot" in self._fields:
+            middle = through(self._from_input[pane], self._pivot)
+            handles.append(_handle("pivot", middle) | {"kind": "move"})
+        return _gizmo(pane, outline, handles)
+
+    def _on_result(self) -> Iterator[dict[str, Any]]:
+        to_result = self._from_input["result"]
+        pivot = through(to_result, self._pivot)
+        if self._fields.keys() & {"move-x", "move-y"}:
+            yield _handle("move", pivot)
+        if "pivot" in self._fields:
+            yield _handle("pivot", pivot)
+        for hint, direction in (("turn", (0, -1)), ("scale", (1, 1))):
+            if hint in self._fields:
+                # At a fixed distance, so that it stays in reach however far the picture is zoomed.
+                arm = through(to_result, self._pivot + direction) - pivot
+                arm *= ARM * min(self._result_size) / np.hypot(*arm)
+                yield _handle(hint, pivot + arm) | {"anchor": pivot.tolist()}
+        if "corners" in self._fields:
+            for index, xy in enumerate(through(self._from_output, self._now("corners"))):
+                yield _handle(f"corner {index}", xy)
+
+    def drag(self, handle: str, pane: str, trace: Any) -> Iterator[Op]:
+        """The ops for a handle that was taken along `trace`, in its pane's pixels."""
+        kind, _, index = handle.partition(" ")
+        on_input = through(np.linalg.inv(self._from_input[pane]), trace)
+        on_output = through(np.linalg.inv(self._from_output), trace)
+        pivot = through(np.linalg.inv(self._from_output) @ self._from_input["result"], self._pivot)
+        arms, shift = on_output - pivot, on_output[-1] - on_output[0]
+        if kind == "move":
+            for hint, by in zip(("move-x", "move-y"), shift, strict=True):
+                yield from self._change(hint, lambda now, by=by: round(now + by, 2))
+        elif kind == "turn":
+            angles = np.degrees(np.unwrap(np.arctan2(-arms[:, 1], arms[:, 0])))
+            yield from self._change("turn", lambda now: round(now + angles[-1] - angles[0], 2))
+        elif kind == "scale":
+            ratio = max(0.01, np.hypot(*arms[-1]) / np.hypot(*arms[0]))
+            yield from self._change("scale", lambda now: float(f"{now * ratio:.4g}"))
+        elif kind == "corner":
+            path = [*self._path("corners"), int(index)]
+            yield from self._key(path, self._now("corners")[int(index)] + shift)
+        elif kind == "pivot":
+            crop = "crop-width" in self._fields
+            by = on_input[-1] - on_input[0] if crop else shift
+            yield from self._key(self._path("pivot"), self._pivot + by)
+        else:
+            sides = 2 * np.abs(on_input[-1] - self._pivot)
+            for hint, side in zip(("crop-width", "crop-height"), sides, strict=True):
+                yield {"op": "set", "path": self._path(hint), "value": max(1, round(side))}
+
+    def _path(self, hint: str) -> list[str | int]:
+        return ["steps", self._id, self._fields[hint][0]]
+
+    def _change(self, hint: str, change: Any) -> Iterator[Op]:
+        for name in self._fields.get(hint, ()):
+            to = change(float(getattr(self._params, name)[self._row]))
+            yield from self._key(["steps", self._id, name], to)
+
+    def _key(self, path: TreePath, to: Any) -> Iterator[Op]:
+        value = value_of(self._snapshot, path)
+        if isinstance(value, tuple) and not all(isinstance(axis, float) for axis in value):
+            for axis in (0, 1):
+                yield from self._key([*path, axis], round(to[axis], 2))
+            return
+        if isinstance(value, str):
+            raise BadValueError(f"{path[2]} follows {value!r}; drag that point instead")
+        if not isinstance(value, float | tuple | Curve | Track | None):
+            raise BadValueError(f"{path[2]} is a formula or an array; turn it into keys to drag it")
+        yield key_op(path, value, self._frame, to.round(2).tolist() if np.ndim(to) else float(to))
+
+
+def _handle(name: str, xy: Floats) -> dict[str, Any]:
+    return {"name": name, "kind": name.partition(" ")[0], "xy": xy.tolist()}
+
+
+def _gizmo(pane: str, outline: Floats, handles: list[dict[str, Any]]) -> dict[str, Any]:
+    # A perspective warp can send a corner to infinity, which JSON cannot carry.
+    return {
+        "pane": pane,
+        "outline": outline.tolist() if np.isfinite(outline).all() else [],
+        "handles": [handle for handle in handles if np.isfinite(handle["xy"]).all()],
+    }

@@ -1,0 +1,123 @@
+"""The lab file: versioned JSON with the recipe and the points. docs/editor.md describes it."""
+
+from __future__ import annotations
+
+import base64
+import json
+import weakref
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from vidlab.errors import BadValueError
+from vidlab.lab.snapshot import Footage, Held, Point, Snapshot
+from vidlab.recipe.curve import Track
+from vidlab.recipe.storage import recipe_from_json, recipe_to_json, value_from_json, value_to_json
+
+FORMAT = "vidlab.lab"
+VERSION = 1
+
+# The file is written after every edit, and most of a large one is positions that never change.
+_dense_json: weakref.WeakKeyDictionary[Held, bytes] = weakref.WeakKeyDictionary()
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+
+class _Point(_Model):
+    id: str
+    name: str
+    color: str
+    keys: dict[str, Any] | None
+    dense: dict[str, Any] | None
+
+
+class _LabFile(_Model):
+    format: Literal["vidlab.lab"]
+    version: Literal[1]
+    footage: str
+    applied: dict[str, int]
+    recipe: dict[str, Any]
+    step_ids: list[str]
+    points: list[_Point]
+
+
+def dump(snapshot: Snapshot, applied: dict[str, int]) -> list[bytes]:
+    """The file, in pieces. `applied` tells which of each browser page's edits it holds."""
+    head = {
+        "format": FORMAT,
+        "version": VERSION,
+        "footage": snapshot.footage.identity,
+        "applied": applied,
+        "recipe": recipe_to_json(snapshot.recipe),
+        "step_ids": snapshot.step_ids,
+    }
+    lines = "".join(f'  "{name}": {json.dumps(value)},\n' for name, value in head.items())
+    pieces = [f'{{\n{lines}  "points": ['.encode()]
+    for index, point in enumerate(snapshot.points):
+        named = {"id": point.id, "name": point.name, "color": point.color}
+        opening = json.dumps(named | {"keys": value_to_json(point.track)}).removesuffix("}")
+        pieces += [f'{"," * bool(index)}\n    {opening}, "dense": '.encode(), _dense(point), b"}"]
+    return [*pieces, b"\n  ]\n}\n"]
+
+
+def _dense(point: Point) -> bytes:
+    if point.dense is None:
+        return b"null"
+    if point.dense not in _dense_json:
+        value = point.dense.value
+        if isinstance(value, Track):
+            data = value_to_json(value)
+        else:
+            data = {"float64": base64.b64encode(value.astype("<f8").tobytes()).decode()}
+        _dense_json[point.dense] = json.dumps(data).encode()
+    return _dense_json[point.dense]
+
+
+def load(content: bytes, footage: Footage) -> tuple[Snapshot, dict[str, int]]:
+    try:
+        data = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise BadValueError(f"it is not JSON ({error})") from None
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise BadValueError("it is not a vidlab lab file")
+    if isinstance(version := data.get("version"), int) and version > VERSION:
+        raise BadValueError(
+            f"it has format version {version}, and this vidlab reads up to {VERSION}; "
+            "upgrade vidlab"
+        )
+    try:
+        stored = _LabFile.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BadValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    if stored.footage != footage.identity:
+        raise BadValueError("it was made on another video, or on another cut or size of this one")
+    points = tuple(
+        Point(each.id, each.name, each.color, _track(each.keys), _held(each, len(footage.bare)))
+        for each in stored.points
+    )
+    snapshot = Snapshot(footage, points, recipe_from_json(stored.recipe), tuple(stored.step_ids))
+    snapshot.check()
+    return snapshot, stored.applied
+
+
+def _track(data: dict[str, Any] | None) -> Track | None:
+    track = value_from_json(data)
+    if not isinstance(track, Track | None):
+        raise BadValueError("a point's keys must be a track")
+    return track
+
+
+def _held(point: _Point, length: int) -> Held | None:
+    if point.dense is None:
+        return None
+    if "float64" not in point.dense:
+        return Held(_track(point.dense))
+    try:
+        raw = base64.b64decode(point.dense["float64"], validate=True)
+        return Held(np.frombuffer(raw, "<f8").reshape(length, 2))
+    except (ValueError, TypeError):
+        raise BadValueError(f"point {point.name!r} does not hold {length} positions") from None

@@ -1,0 +1,192 @@
+"""One immutable state of a lab: the footage, the points on it and the recipe."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vidlab.arrays import Floats, Ints
+from vidlab.clip import Clip
+from vidlab.errors import BadValueError, VidlabError, about, brief
+from vidlab.recipe.curve import Track
+from vidlab.recipe.plan import Plan
+from vidlab.recipe.recipe import Recipe
+from vidlab.recipe.scene import Scene
+
+MOST_KEYS = 1000  # a longer curve or track from Python stays in the kernel, as an array does
+PALETTE = ("#f59e0b", "#22b8cf", "#f06595", "#51cf66", "#9775fa", "#ff7849", "#4dabf7", "#a9c92b")
+
+_footage_serials = itertools.count()
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """A value that is too long to send to the browser."""
+
+    value: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """With `dense`, the track's keys are mended frames on top of those positions."""
+
+    id: str
+    name: str
+    color: str
+    track: Track | None
+    dense: Held | None = None  # an (F, 2) array, or a long Track
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name:
+            raise BadValueError("a point needs a name")
+        if not re.fullmatch("#[0-9a-fA-F]{6}", self.color):
+            raise BadValueError(f"a colour is written as #rrggbb, not {brief(self.color)}")
+        if self.track is None and self.dense is None:
+            raise BadValueError(f"point {self.name!r} has no position")
+
+    @cached_property
+    def _keyed(self) -> Track | None:
+        """The point as one Track, unless it rests on an array."""
+        if self.dense is None:
+            return self.track
+        long = self.dense.value
+        if not isinstance(long, Track):
+            return None
+        return Track({**long.keys, **self.track.keys}, long.ease) if self.track else long
+
+    def at(self, frames: Ints) -> Floats:
+        if self._keyed is not None:
+            return self._keyed.at(frames)
+        assert self.dense is not None
+        xy = self.dense.value.take(frames, axis=0)
+        if self.track:
+            mended = np.isin(frames, list(self.track.keys))
+            xy[mended] = self.track.at(frames[mended])
+        return xy
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        keyed = self._keyed or self.track
+        if keyed and None in keyed.keys.values():
+            return True
+        return not self._keyed and bool(self.dense and np.isnan(self.dense.value).any())
+
+    def position(self, length: int) -> Track | Floats:
+        """As `with_points` takes it."""
+        return self._keyed or self.at(np.arange(length))
+
+
+class Footage:
+    """The clips as they were given. Points are edited on the first."""
+
+    def __init__(self, clips: Iterable[Clip]) -> None:
+        self.clips = tuple(clips)
+        self.serial = next(_footage_serials)
+        self.identity = self.clips[0].identity
+        self.longest = max(self.clips, key=len)
+        first = self.clips[0]
+        self.bare = first.without_points(*first.points)
+        self.positions = {name: _given_position(first, name) for name in first.points}
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        return {
+            "key": self.identity,
+            "serial": self.serial,
+            "frames": len(self.longest),
+            "fps": self.longest.fps,
+            "sizes": [(clip.width, clip.height) for clip in self.clips],
+            "device": self.clips[0].device,
+        }
+
+    def points(self, earlier: Sequence[Point] = ()) -> tuple[Point, ...]:
+        """The first clip's points. Those named in `earlier` keep their id and colour."""
+        known = {point.name: point for point in earlier if point.name in self.positions}
+        taken = {point.id for point in known.values()}
+        points = []
+        for index, (name, position) in enumerate(self.positions.items()):
+            if name in known:
+                id_, color = known[name].id, known[name].color
+            else:
+                # Not random, so that an edit still finds its point after a restart.
+                id_ = next(f"{n}:{name}" for n in itertools.count() if f"{n}:{name}" not in taken)
+                color = PALETTE[index % len(PALETTE)]
+            points.append(Point(id_, name, color, *position))
+        return tuple(points)
+
+    def with_points(self, points: Sequence[Point]) -> Clip:
+        """The first clip with these points. What was not edited stays as it was given."""
+        clip = self.clips[0]
+        wanted = [point.name for point in points]
+        kept = [name for name in clip.points if name in wanted]
+        if kept != wanted[: len(kept)]:
+            kept = []
+        if gone := [name for name in clip.points if name not in kept]:
+            clip = clip.without_points(*gone)
+        changed = {
+            point.name: point.position(len(clip))
+            for point in points
+            if point.name not in kept or (point.track, point.dense) != self.positions[point.name]
+        }
+        return clip.with_points(changed) if changed else clip
+
+
+def _given_position(clip: Clip, name: str) -> tuple[Track | None, Held | None]:
+    track = clip.points.track(name)
+    if track is not None and len(track.keys) <= MOST_KEYS:
+        return track, None
+    return None, Held(track or clip.points[name])
+
+
+def step_ids(recipe: Recipe) -> tuple[str, ...]:
+    """Ids by place and kind: an edit made before a restart finds its step, or none."""
+    return tuple(f"{index}:{type(step).__name__}" for index, step in enumerate(recipe.steps))
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    footage: Footage
+    points: tuple[Point, ...]
+    recipe: Recipe
+    step_ids: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        for name, count in Counter(point.name for point in self.points).items():
+            if count > 1:
+                raise BadValueError(f"there is already a point named {name!r}")
+        ids = [*self.step_ids, *(f"point {point.id}" for point in self.points)]
+        if len(set(ids)) != len(self.recipe.steps) + len(self.points):
+            raise BadValueError("each step and each point needs an id of its own")
+
+    def scene(self, frames: ArrayLike | None = None) -> Scene:
+        """As the first clip's scene, at a cost that does not grow with its length."""
+        scene = self.footage.bare.scene(frames)
+        points = {point.name: point.at(scene.frames) for point in self.points}
+        return dataclasses.replace(scene, points=points, widen=scene.widen and self.scene)
+
+    def plan(self, frames: ArrayLike | None = None) -> Plan:
+        return self.recipe.plan(self.scene(frames))
+
+    def frames_within(self, frames: ArrayLike) -> Ints:
+        """In a batch, a clip that is shorter than the timeline rests on its last frame."""
+        return np.clip(np.asarray(frames, np.int64), 0, len(self.footage.bare) - 1)
+
+    def check(self) -> None:
+        """Raise unless the recipe works on every frame of every clip."""
+        try:
+            # Moving long tracks is most of a plan's work, and few recipes depend on them.
+            self.recipe.plan(self.footage.bare.scene())
+        except VidlabError:
+            self.plan()
+        for index, clip in enumerate(self.footage.clips[1:], 1):
+            with about(f"clip {index}"):
+                self.recipe.plan(clip.scene())
