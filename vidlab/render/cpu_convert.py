@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from vidlab.arrays import Floats, Pixels
-from vidlab.picture import Coding, Orientation, Picture, Surface, Transfer
+from vidlab.picture import UPRIGHT, Coding, Picture, Surface, Transfer
 from vidlab.render import tone
 
 _FLIP_CODES = {(True, False): 1, (False, True): 0, (True, True): -1}
@@ -23,7 +23,7 @@ def to_rgb(picture: Picture, into: Pixels | None) -> Any:
     if coding.model == "rgb":
         rgb = planes[0]
     else:
-        rgb = _convert(planes, coding, into if coding.orientation == Orientation() else None)
+        rgb = _convert(planes, coding, into if coding.orientation == UPRIGHT else None)
     if transpose:
         rgb = cv2.transpose(rgb)
     return cv2.flip(rgb, _FLIP_CODES[flip_x, flip_y], into) if flip_x or flip_y else rgb
@@ -57,7 +57,7 @@ def _convert(planes: tuple[Any, ...], coding: Coding, into: Pixels | None) -> An
 
 def _tone_mapped(signal: Any, transfer: Transfer, into: Pixels | None) -> Any:
     tables = tone.tone_map(transfer)
-    light = cv2.LUT(_steps(signal, 1), tables.light)
+    light: Any = cv2.LUT(_steps(signal, 1), tables.light)
     if tables.luma_power:
         luma = cv2.transform(light, np.array([tone.BT2020_LUMA]))
         gain = cv2.pow(np.maximum(luma, 1e-12), tables.luma_power)

@@ -1,0 +1,122 @@
+"""Launching kernels/convert.cu: decoded pictures to RGB, and resizing."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from typing import Any
+
+import cupy
+import numpy as np
+
+from vidlab.arrays import Ints
+from vidlab.picture import Coding, Picture, Surface, Transfer
+from vidlab.recipe.passes import Resample
+from vidlab.render import tone
+from vidlab.render.kernel_cache import THREADS, blocks, kernel
+
+_TAPS = np.dtype([("firsts", "u8"), ("weights", "u8"), ("count", "i4"), ("size", "i4")])
+_RESIZE = np.dtype([("across", _TAPS), ("down", _TAPS), ("size", "i4", 2)])
+_CODING = np.dtype(
+    [
+        ("tables", "u8", 2),
+        ("matrix", "f4", (3, 4)),
+        ("gamut", "f4", (3, 4)),
+        ("luma", "f4", 4),
+        ("siting", "f4", 4),
+        ("sizes", "i4", 4),
+        ("layout", "i4", 6),
+        ("flags", "i4", 4),
+    ]
+)
+
+
+def resample(spec: Resample, sources: Ints, outputs: Ints, gpu: int) -> None:
+    """Resize packed frames, given by their addresses."""
+    frames = cupy.asarray(np.column_stack([sources, outputs]))
+    grid = blocks(spec.size[0], THREADS), spec.size[1], len(sources)
+    argument, _ = _resize_argument(spec, gpu)
+    kernel("convert.cu", "resample", gpu)(grid, (THREADS,), (frames, argument))
+
+
+class Converter:
+    """Turns pictures into packed RGB, resized on the way."""
+
+    def __init__(self, spec: Resample, gpu: int) -> None:
+        self._gpu, self._kernel = gpu, kernel("convert.cu", "convert", gpu)
+        self._grid = blocks(spec.size[0], THREADS), spec.size[1]
+        self._resize, self._tables = _resize_argument(spec, gpu)
+
+    def __call__(self, picture: Picture, outputs: list[int]) -> None:
+        """Launches on the current stream."""
+        coding, samples = picture
+        if isinstance(samples, Surface):
+            address = samples.address
+        else:
+            uploaded = cupy.asarray(np.concatenate([plane.ravel() for plane in samples]))
+            address = uploaded.data.ptr
+        described = _coding_argument(coding, isinstance(samples, Surface), self._gpu)
+        for output in outputs:
+            self._kernel(self._grid, (THREADS,), (address, output, described, self._resize))
+
+
+def _shared(*tables: np.ndarray) -> list[Any]:
+    """Tables on the GPU that any stream may read at once."""
+    uploaded = [cupy.asarray(table) for table in tables]
+    cupy.cuda.get_current_stream().synchronize()
+    return uploaded
+
+
+class _Kept(list[Any]):
+    """Tables that kernels on any stream may still be reading when they leave the cache."""
+
+    def __del__(self) -> None:
+        with contextlib.suppress(Exception):  # the interpreter may be shutting down
+            self[0].device.synchronize()
+
+
+@functools.lru_cache(maxsize=256)
+def _resize_argument(spec: Resample, gpu: int) -> tuple[np.ndarray, list[Any]]:
+    argument, kept = np.zeros(1, _RESIZE), _Kept()
+    for axis, name in enumerate(("across", "down")):
+        first, weights = spec.taps(axis)
+        kept += (
+            tables := _shared(first.astype(np.int32), np.ascontiguousarray(weights, np.float32))
+        )
+        argument[name] = (*(t.data.ptr for t in tables), weights.shape[1], spec.source_size[axis])
+    argument["size"] = spec.size
+    return argument, kept
+
+
+@functools.cache
+def _tone_tables(transfer: Transfer, gpu: int) -> list[Any]:
+    light, _, levels = tone.tone_map(transfer)
+    return _shared(light, levels)
+
+
+@functools.lru_cache(maxsize=256)
+def _coding_argument(coding: Coding, from_nvdec: bool, gpu: int) -> np.ndarray:
+    width, height = coding.size
+    across, down = (blocks(*each) for each in zip(coding.size, coding.chroma_step, strict=True))
+    area, matrix = width * height, coding.rgb_matrix()
+    # Luma's pitch and step, chroma's pitch and step, and where Cb and Cr start.
+    if coding.model == "rgb":
+        layout = 3 * width, 3, 3 * width, 3, 1, 2
+    elif coding.model == "gray":
+        layout = width, 1, width, 1, 0, 0
+    elif from_nvdec and coding.chroma_step != (1, 1):
+        layout = width, 1, 2 * across, 2, area, area + 1
+    else:
+        layout = width, 1, across, 1, area, area + across * down
+    if from_nvdec and coding.bits > 8:
+        matrix[:, :3] /= 2 ** (16 - coding.bits)
+    argument = np.zeros(1, _CODING)
+    argument["matrix"], argument["layout"] = matrix, layout
+    argument["siting"] = coding.chroma_matrix()[[0, 0, 1, 1], [0, 2, 1, 2]]
+    argument["sizes"] = width, height, across, down
+    argument["flags"] = coding.bits > 8, *coding.orientation
+    if coding.hdr:
+        argument["tables"] = [table.data.ptr for table in _tone_tables(coding.hdr, gpu)]
+        argument["gamut"][..., :3] = tone.BT2020_TO_BT709 / tone.PEAK
+        argument["luma"] = *tone.BT2020_LUMA, tone.tone_map(coding.hdr).luma_power
+    return argument

@@ -1,0 +1,100 @@
+// Decoded pictures to upright RGB, and the antialiased crop and resize.
+// The structs that kernels take are mirrored in cuda_convert.py.
+
+constexpr int TONE_STEPS = 65535;
+
+// Where a picture's samples lie and what they mean. Offsets, pitches and steps are in samples.
+struct Coding {
+    const float* light;  // the tables of tone.py, or null if the picture is not HDR
+    const u8* levels;
+    float matrix[12];  // samples to RGB from 0 to 1
+    float gamut[12];
+    float luma[3];
+    float luma_power;
+    float siting[4];  // the chroma index is (scale, offset) of the luma index, across then down
+    int width, height, chroma_width, chroma_height;
+    int pitch, step, chroma_pitch, chroma_step, cb_offset, cr_offset;
+    int deep, transpose, flip_x, flip_y;
+};
+
+struct Decoded {
+    const u8* samples;
+    const Coding& c;
+
+    DEVICE float sample(int index) const {
+        return c.deep ? __ldg((const u16*)samples + index) : __ldg(samples + index);
+    }
+
+    DEVICE u32 word(int x, int y) const {
+        if (c.flip_x) x = (c.transpose ? c.height : c.width) - 1 - x;
+        if (c.flip_y) y = (c.transpose ? c.width : c.height) - 1 - y;
+        return c.transpose ? stored(y, x) : stored(x, y);
+    }
+
+    DEVICE u32 stored(int x, int y) const {
+        const float u = x * c.siting[0] + c.siting[1], v = y * c.siting[2] + c.siting[3];
+        const int left = floorf(u), top = floorf(v);
+        Rgb yuv = {sample(y * c.pitch + x * c.step), 0, 0};
+        for (int j = 0; j < 2; ++j) {
+            for (int i = 0; i < 2; ++i) {
+                const float weight = (1 - fabsf(u - (left + i))) * (1 - fabsf(v - (top + j)));
+                const int at = clamped(top + j, c.chroma_height) * c.chroma_pitch +
+                               clamped(left + i, c.chroma_width) * c.chroma_step;
+                yuv.g += weight * sample(c.cb_offset + at);
+                yuv.b += weight * sample(c.cr_offset + at);
+            }
+        }
+        const Rgb rgb = transform(c.matrix, yuv);
+        return c.light ? tone_mapped(rgb) : pack({255 * rgb.r, 255 * rgb.g, 255 * rgb.b});
+    }
+
+    DEVICE static int tone_step(float share) { return rintf(__saturatef(share) * TONE_STEPS); }
+
+    DEVICE u32 tone_level(float light) const { return c.levels[tone_step(sqrtf(fmaxf(light, 0)))]; }
+
+    DEVICE u32 tone_mapped(Rgb signal) const {
+        Rgb light = {c.light[tone_step(signal.r)], c.light[tone_step(signal.g)],
+                     c.light[tone_step(signal.b)]};
+        const float luma = c.luma[0] * light.r + c.luma[1] * light.g + c.luma[2] * light.b;
+        const float gain = powf(fmaxf(luma, 1e-12f), c.luma_power);
+        light = transform(c.gamut, {gain * light.r, gain * light.g, gain * light.b});
+        return tone_level(light.r) | tone_level(light.g) << 8 | tone_level(light.b) << 16;
+    }
+};
+
+// The tables of Resample.taps, for one axis.
+struct ResizeTaps {
+    const int* firsts;
+    const float* weights;
+    int count, size;
+
+    DEVICE int first(int i) const { return firsts[i]; }
+    DEVICE float weight(int i, int k) const { return weights[i * count + k]; }
+    DEVICE int border(int index) const { return clamped(index, size); }
+};
+
+struct Resize {
+    ResizeTaps across, down;
+    int width, height;
+};
+
+template <class Source>
+DEVICE void resize(const Source& source, const Resize& spec, u8* out) {
+    const int x = blockIdx.x * THREADS + threadIdx.x, y = blockIdx.y;
+    u32 word = 0;
+    if (spec.across.count > 1 || spec.down.count > 1)
+        word = pack(separable(source, spec.across, spec.down, spec.width));
+    else if (x < spec.width)  // a plain cut
+        word = source.word(spec.across.border(spec.across.first(x)), spec.down.border(spec.down.first(y)));
+    if (x < spec.width) store(out + 3 * (y * spec.width + x), word);
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS)
+    convert(const u8* samples, u8* out, const Coding coding, const Resize spec) {
+    resize(Decoded{samples, coding}, spec, out);
+}
+
+// `frames` holds a source and an output address for each frame.
+extern "C" __global__ void __launch_bounds__(THREADS) resample(u8* const* frames, const Resize spec) {
+    resize(Packed{frames[2 * blockIdx.z], spec.across.size, spec.down.size}, spec, frames[2 * blockIdx.z + 1]);
+}
