@@ -16,11 +16,17 @@ from vidlab.recipe.steps import *  # noqa: F403
 
 if TYPE_CHECKING:
     from vidlab.lab import Lab as Lab
+    from vidlab.tfrecord import read_tfrecord as read_tfrecord
+    from vidlab.tfrecord import write_tfrecord as write_tfrecord
 
 __version__ = "0.1.0"
 
 # These bring in large libraries, so they load when they are first used.
-_LAZY = {"Lab": "vidlab.lab"}
+_LAZY = {
+    "Lab": "vidlab.lab",
+    "read_tfrecord": "vidlab.tfrecord",
+    "write_tfrecord": "vidlab.tfrecord",
+}
 
 __all__ = [
     "Clip",

@@ -7,7 +7,7 @@ import dataclasses
 import hashlib
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -165,7 +165,7 @@ class Clip:
             span = range(len(self))[which]
             picks = np.arange(span.start, span.stop, span.step)
             timing: Timing = SlicedTiming(len(span), self.fps / abs(span.step), self._timing, which)
-        elif isinstance(which, SupportsIndex) and np.ndim(which) == 0:
+        elif hasattr(which, "__index__") and np.ndim(which) == 0:
             return self._render(self._checked_frames([operator.index(which)]))[0]
         else:
             picks = self._checked_frames(which)

@@ -107,5 +107,5 @@ def _too_large(needed: int, free: int | None, where: str) -> DeviceError:
     room = "less" if free is None else f"{free / 1e9:,.1f} GB"
     return DeviceError(
         f"these frames need {needed / 1e9:,.1f} GB of memory, and {where} has {room} free. "
-        "Take a slice, resize first, go through clip.sequences(n), or use clip.save(), which streams"
+        "Take a slice, resize first, loop over the clip, or use clip.save(), which streams"
     )

@@ -7,10 +7,9 @@ import html
 import io
 from typing import Any
 
-import cv2
-
 from vidlab.clip import Clip
 from vidlab.media.encoders import Footage, encode
+from vidlab.media.pictures import encode_jpeg
 from vidlab.overlay import draw_points
 
 MAX_FRAMES = 240
@@ -42,7 +41,7 @@ def mime_bundle(clip: Clip) -> dict[str, Any]:
         f'style="max-width:100%"><div style="font-size:85%;opacity:.7">{html.escape(caption)}'
         "</div></div>"
     )
-    still = cv2.imencode(".jpg", frames[0, ..., ::-1])[1].tobytes()
+    still = encode_jpeg(frames[0])
     return {"text/html": page, "image/jpeg": _base64(still), "text/plain": repr(clip)}
 
 

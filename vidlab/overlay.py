@@ -8,17 +8,12 @@ import cv2
 
 from vidlab.arrays import Floats, Pixels
 
-COLORS = [
-    (255, 196, 0),
-    (0, 200, 255),
-    (255, 92, 160),
-    (110, 230, 90),
-    (180, 140, 255),
-    (255, 130, 50),
-    (70, 230, 200),
-    (240, 240, 240),
-]
+PALETTE = ("#f59e0b", "#22b8cf", "#f06595", "#51cf66", "#9775fa", "#ff7849", "#4dabf7", "#a9c92b")
 _SUBPIXEL_BITS = 4
+
+
+def color_of(index: int) -> tuple[int, ...]:
+    return tuple(bytes.fromhex(PALETTE[index % len(PALETTE)][1:]))
 
 
 def draw_points(frames: Pixels, points: Mapping[str, Floats], start: int = 0) -> None:
@@ -29,6 +24,6 @@ def draw_points(frames: Pixels, points: Mapping[str, Floats], start: int = 0) ->
         for frame, (x, y) in zip(frames, path[start:], strict=False):
             if -radius < x < width + radius and -radius < y < height + radius:
                 center = round((x - 0.5) * unit), round((y - 0.5) * unit)
-                for size, color in ((1.35, (0, 0, 0)), (1, COLORS[index % len(COLORS)])):
+                for size, color in ((1.35, (0, 0, 0)), (1, color_of(index))):
                     reach = round(size * radius * unit)
                     cv2.circle(frame, center, reach, color, cv2.FILLED, cv2.LINE_AA, _SUBPIXEL_BITS)

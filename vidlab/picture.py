@@ -21,6 +21,9 @@ class Orientation(NamedTuple):
     flip_y: bool = False
 
 
+UPRIGHT = Orientation()
+
+
 @dataclass(frozen=True)
 class Coding:
     """The meaning of a picture's samples."""
@@ -33,7 +36,7 @@ class Coding:
     luma_weights: tuple[float, float] = (0.299, 0.114)  # Kr and Kb
     full_range: bool = True
     hdr: Transfer | None = None
-    orientation: Orientation = Orientation()
+    orientation: Orientation = UPRIGHT
 
     @property
     def upright_size(self) -> Size:

@@ -45,12 +45,14 @@ class Previewer:
 
     def render(self, recipe: Recipe, frames: Sequence[int], width: int, seed: int = 0) -> Preview:
         """These frames, with the source at most `width` wide and the result in proportion."""
+        return self.draw(recipe.plan(self.clip.scene(np.asarray(frames), seed=seed)), width)
+
+    def draw(self, plan: Plan, width: int) -> Preview:
+        """As `render`, for a plan that was made on some of this clip's frames."""
         clip = self.clip
-        scene = clip.scene(np.asarray(frames), seed=seed)
-        plan = recipe.plan(scene)
-        scale = min(1, width / clip.width)
+        size, scale = (clip.width, clip.height), min(1, width / clip.width)
         with self._lock, devices.using(clip.device) as xp:
-            cached = self._sources(scene.frames.tolist(), _scaled_size(scene.size, scale))
+            cached = self._sources(plan.scene.frames.tolist(), _scaled_size(size, scale))
             rows = np.arange(len(cached))
             source = ArraySource(xp.stack([on_device for on_device, _ in cached]))
             job = Job(source, rows, rows, tuple(_scaled(each, scale) for each in plan.passes))

@@ -101,7 +101,7 @@ def _without_overwritten_points(calls: list[Made]) -> list[Made]:
             kept[-1] = Made(call.verb, arguments=[last.arguments[0] | call.arguments[0]])
         else:
             kept.append(call)
-    idle = (("with_points", [{}]), ("without_points", []))
+    idle: Any = (("with_points", [{}]), ("without_points", []))
     return [kept[0], *(c for c in kept[1:] if (c.verb, list(c.arguments)) not in idle)]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import re
+from typing import Any
 
 import av
 import numpy as np
@@ -65,7 +66,7 @@ def picture_of(frame: av.VideoFrame, coding: Coding) -> Picture:
     sample = np.uint8 if coding.bits == 8 else np.uint16
     if coding.model == "rgb":
         return Picture(coding, (frame.to_ndarray(),))
-    planes = frame.planes[: 3 if coding.model == "yuv" else 1]
+    planes: Any = frame.planes[: 3 if coding.model == "yuv" else 1]
     return Picture(
         coding, tuple(np.frombuffer(p, sample).reshape(p.height, -1)[:, : p.width] for p in planes)
     )

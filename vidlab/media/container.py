@@ -97,12 +97,12 @@ class Demuxer:
         if hasattr(self, "container"):
             self.close()
 
-    def scan(self) -> Iterator[av.Packet]:
+    def scan(self) -> Iterator[av.Packet[Any]]:
         """Every packet, from the start."""
         self._rewind()
         return self._packets
 
-    def read(self, keyframes: Keyframes, group: int, start: int, stop: int) -> list[av.Packet]:
+    def read(self, keyframes: Keyframes, group: int, start: int, stop: int) -> list[av.Packet[Any]]:
         """Packets `start` to `stop` of a keyframe's group: fewer if many, none past the end."""
         position, self._position = self._position, None  # unknown, should this be interrupted
         if position is None or not keyframes.packets[group] - 8 <= position <= start:
@@ -147,7 +147,7 @@ class Demuxer:
         self._position = None
 
 
-def _whole_packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet]:
+def _whole_packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet[Any]]:
     """The stream's packets, up to the end of the file or the place where it breaks off."""
     try:
         yield from (packet for packet in container.demux(stream) if packet.size)

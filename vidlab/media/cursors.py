@@ -11,6 +11,7 @@ import os
 import threading
 import weakref
 from collections.abc import Generator, Iterator
+from typing import Any
 
 import av
 
@@ -31,6 +32,7 @@ class Cursor:
         self.video: weakref.ref[Video] | None = None  # while it is paused there
         self.next_number = 0
         self._goal = 0
+        self._end = 0  # the first frame that it cannot give, once it has been drained
         self._frames: Generator[Decoded, None, None] | None = None
 
     def start(self, video: Video, group: int) -> None:
@@ -41,13 +43,14 @@ class Cursor:
         if isinstance(self.decoder, Nvdec):
             self.decoder.start(video.coding, _annex_b_filter(video))
         self.video, self.next_number = weakref.ref(video), video.key_number(group)
+        self._end = video.length
         # Proxies, so that a paused cursor keeps neither its video nor itself alive.
         self._frames = Cursor._decode(weakref.proxy(self), weakref.proxy(video), group)
 
-    def reaches(self, video: Video, key_number: int, number: int) -> bool:
-        """Whether reading on is a way to this frame, and no longer than from its keyframe."""
+    def reaches(self, video: Video, key_number: int, first: int, last: int) -> bool:
+        """Whether reading on is a way to these frames, and no longer than from their keyframe."""
         here = self.video is not None and self.video() is video
-        return here and key_number <= self.next_number <= number
+        return here and key_number <= self.next_number <= first and last < self._end
 
     def until(self, goal: int) -> Iterator[Decoded]:
         """The frames that come out, in display order, up to this one or the first after it."""
@@ -63,7 +66,7 @@ class Cursor:
     def _decode(self, video: Video, first: int) -> Generator[Decoded, None, None]:
         numbers: dict[int, int] = {}  # by rank, which travels through the decoder as the pts
 
-        def feed(packet: av.Packet | None) -> Iterator[Decoded]:
+        def feed(packet: av.Packet[Any] | None) -> Iterator[Decoded]:
             for rank, picture, whole in self.decoder.decode(packet):
                 yield numbers.pop(rank, -1), picture, whole
 
@@ -78,6 +81,7 @@ class Cursor:
                 numbers[rank], packet.pts = number, rank
                 yield from feed(packet)
             if self._goal < video.index.firsts[group + 1]:
+                self._end = int(video.index.firsts[group + 1])
                 break
         yield from feed(None)
 
@@ -96,11 +100,9 @@ class _Pool:
         self._lock = threading.Lock()
         self._idle: list[Cursor] = []
 
-    def take_paused(self, kind: Kind | None, video: Video, key: int, number: int) -> Cursor | None:
+    def take_paused(self, kind: Kind | None, video: Video, *frames: int) -> Cursor | None:
         with self._lock:
-            near = [
-                c for c in self._idle if c.decoder.kind == kind and c.reaches(video, key, number)
-            ]
+            near = [c for c in self._idle if c.decoder.kind == kind and c.reaches(video, *frames)]
             return self._take(max(near, key=lambda cursor: cursor.next_number, default=None))
 
     def take_hardware(self, kind: Kind) -> Cursor:

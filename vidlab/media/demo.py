@@ -79,7 +79,7 @@ def _sky(random: np.random.Generator) -> Any:
 def _hill(random: np.random.Generator, ridge: int, color: Any, speed: int) -> tuple[Any, Any]:
     width = WIDTH + LENGTH * speed
     x = np.arange(width)
-    top = ridge + sum(
+    top: Any = ridge + sum(
         size * np.sin(x / length + random.uniform(0, 7))
         for size, length in ((34, 210), (16, 83), (4, 31))
     )
@@ -90,7 +90,7 @@ def _hill(random: np.random.Generator, ridge: int, color: Any, speed: int) -> tu
     layer = cv2.convertScaleAbs(shade[..., None] * color)
     for left in random.integers(0, width, 16 * speed):
         foot, size = top[left] + random.uniform(12, 90), speed * random.uniform(16, 26)
-        tree = np.int32([(left, foot - 2 * size), (left - size / 2, foot), (left + size / 2, foot)])
+        tree = (np.array([(0, -2), (-0.5, 0), (0.5, 0)]) * size + (left, foot)).astype(np.int32)
         cv2.fillConvexPoly(layer, tree, np.multiply(color, 0.55).tolist(), cv2.LINE_AA)
         cv2.fillConvexPoly(mask, tree, 1)
     return layer, mask

@@ -116,9 +116,13 @@ def _as_array(frames: Any) -> DeviceArray:
     )
 
 
-def _rgb_view(frames: DeviceArray, channels: str, xp: Any) -> DeviceArray:
+def check_channels(channels: str) -> None:
     if channels not in ("rgb", "bgr"):
         raise BadValueError(f"channels is 'rgb' or 'bgr', not {brief(channels)}")
+
+
+def _rgb_view(frames: DeviceArray, channels: str, xp: Any) -> DeviceArray:
+    check_channels(channels)
     if frames.dtype != np.uint8:
         advice = "(frames * 255).round()" if frames.dtype.kind == "f" else "(frames >> 8)"
         raise BadValueError(

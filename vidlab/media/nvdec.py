@@ -69,7 +69,7 @@ def supported_codecs(device: str) -> list[str]:
 def kind_for(setup: CodecSetup, coding: Coding, interlaced: bool, device: str) -> Kind | str:
     """The kind of decoder that takes this video, or the reason why none does."""
     if device == "cpu":
-        return "the device is the CPU"
+        return "no GPU is in use"
     if obstacle := load_obstacle():
         return obstacle
     if setup.codec not in _CODECS:
@@ -128,7 +128,7 @@ class Nvdec:
         """Get ready for a keyframe of another video, or another place in it."""
         self._coding, self._annex_b, self._starting = coding, annex_b, True
 
-    def decode(self, packet: av.Packet | None) -> Iterator[tuple[int, Picture, bool]]:
+    def decode(self, packet: av.Packet[Any] | None) -> Iterator[tuple[int, Picture, bool]]:
         """(The packet's pts, picture, True) for each frame that comes out; None drains."""
         data = self._packet
         try:
@@ -148,7 +148,7 @@ class Nvdec:
             surface = Surface(frame.GetPtrToPlane(0), self._stream)
             yield frame.getPTS(), Picture(self._coding, surface), True
 
-    def _check_start(self, packet: av.Packet) -> None:
+    def _check_start(self, packet: av.Packet[Any]) -> None:
         """Gradual-refresh H.264 calls predicted pictures keyframes, and NVDEC would show noise."""
         if self._starting and self.kind.codec == "h264":
             header = _H264_SLICE.search(memoryview(packet))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import warnings
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Generator
 
 import numpy as np
@@ -97,7 +97,7 @@ class VideoSource(Source):
     def _decode(self, group: int, missing: set[int], kind: nvdec.Kind | None, threads: int) -> Run:
         """Yield the frames that decode whole, and strike them from `missing`."""
         video = self.video
-        cursor = pool.take_paused(kind, video, video.key_number(group), min(missing))
+        cursor = pool.take_paused(kind, video, video.key_number(group), min(missing), max(missing))
         if cursor is None:
             if kind is None:
                 cursor = Cursor(SoftwareDecoder(video.setup, video.coding, threads))
@@ -113,15 +113,17 @@ class VideoSource(Source):
     def _conceal(self, missing: set[int]) -> Run:
         """Decode from further back, which mends a keyframe that was none; repeat over gaps."""
         concealed: list[int] = []
-        back = 1
-        while missing:
-            group = max(0, int(self.video.index.group_of(min(missing))) - back)
-            concealed += yield from self._play_through(group, missing)
-            if missing and not group:
-                raise MediaError(
-                    f"{self.video.location.name}: frame {min(missing)} does not decode"
-                )
-            back *= 2
+        group_of = self.video.index.group_of
+        for group, frames in itertools.groupby(sorted(missing), group_of):
+            due = list(frames)
+            starts = [int(group) - 2**power for power in range(int(group).bit_length())]
+            for start in [*starts, 0]:
+                if due:
+                    concealed += yield from self._play_through(start, due, due[-1])
+            if due:  # before the video's first picture there is nothing to hold: show the next
+                concealed += yield from self._play_through(0, due, self.video.readable - 1, True)
+            if due:
+                raise MediaError(f"{self.video.location.name}: frame {due[0]} does not decode")
         if concealed:
             warnings.warn(
                 f"{self.video.location.name}: damaged frames were concealed: {_ranges(concealed)}. "
@@ -131,25 +133,23 @@ class VideoSource(Source):
             )
 
     def _play_through(
-        self, group: int, missing: set[int]
+        self, group: int, due: list[int], goal: int, borrow: bool = False
     ) -> Generator[tuple[int, Picture], None, list[int]]:
-        """Yield what a player would show from this group on, and return what it had to conceal."""
+        """Yield the due frames as a player would show them, and return those it had to conceal."""
         cursor = Cursor(SoftwareDecoder(self.video.setup, self.video.coding))
         cursor.start(self.video, group)
-        concealed, due, held = [], sorted(missing, reverse=True), None
-        # Before the video's first picture there is nothing to hold, so the next one stands in.
-        goal = max(due[0], self.video.readable - 1 if not group else 0)
-        for number, picture, whole in itertools.chain(
-            cursor.until(goal), [(goal + 1, None, False)]
-        ):
-            while due and due[-1] <= number:
-                frame = due.pop()
-                shown = picture if frame == number or (held is None and not group) else held
+        concealed, waiting, held = [], deque(due), None
+        past_the_end = goal + 1, None, False
+        for number, picture, whole in itertools.chain(cursor.until(goal), [past_the_end]):
+            while waiting and waiting[0] <= number:
+                frame = waiting.popleft()
+                shown = picture if frame == number or (borrow and held is None) else held
                 if shown is not None:
-                    missing.remove(frame)
-                    concealed += [frame] * (frame != number or not whole)
+                    due.remove(frame)
+                    if frame != number or not whole:
+                        concealed.append(frame)
                     yield frame, shown
-            if not due:
+            if not waiting:
                 break
             held = picture
         return concealed

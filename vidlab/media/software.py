@@ -15,6 +15,7 @@ from vidlab.media.coding import picture_of
 from vidlab.picture import Coding, Picture
 
 _MAX_THREADS = 16
+_COPIED = ("extradata", "width", "height", "pix_fmt", "bits_per_coded_sample", "reorder_depth")
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,8 @@ class CodecSetup:
     palette: bytes  # AVI hands it over once, with the first packet
 
     @classmethod
-    def of(cls, context: VideoCodecContext, first: av.Packet) -> CodecSetup:
-        names = ["extradata", "width", "height", "pix_fmt", "bits_per_coded_sample", "reorder_depth"]
-        attributes = {name: value for name in names if (value := getattr(context, name))}
+    def of(cls, context: VideoCodecContext, first: av.Packet[Any]) -> CodecSetup:
+        attributes = {name: value for name in _COPIED if (value := getattr(context, name))}
         if context.name not in ("h264", "hevc", "vp8", "vp9"):
             with contextlib.suppress(UnicodeError):
                 attributes["codec_tag"] = context.codec_tag.ljust(4, "\0")
@@ -52,12 +52,11 @@ class SoftwareDecoder:
         self._context = setup.context(threads)
         self._palette, self._coding = setup.palette, coding
 
-    def frames(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+    def frames(self, packet: av.Packet[Any] | None) -> list[av.VideoFrame]:
         """The frames that this packet releases; None drains them all, ready for any keyframe."""
         if packet is not None and self._palette:
-            palette = PacketSideData(
-                packet_sidedata_type_from_literal("palette"), len(self._palette)
-            )
+            kind = packet_sidedata_type_from_literal("palette")
+            palette = PacketSideData(kind, len(self._palette))  # type: ignore[call-arg]
             palette.update(self._palette)
             packet.set_sidedata(palette)
             self._palette = b""
@@ -69,7 +68,7 @@ class SoftwareDecoder:
             self._context.flush_buffers()
         return frames
 
-    def decode(self, packet: av.Packet | None) -> Iterator[tuple[int, Picture, bool]]:
+    def decode(self, packet: av.Packet[Any] | None) -> Iterator[tuple[int, Picture, bool]]:
         """(The packet's pts, picture, whether it is whole) for each frame that comes out."""
         assert self._coding is not None
         for frame in self.frames(packet):

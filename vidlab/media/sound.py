@@ -41,7 +41,7 @@ class SoundCopier:
         self._rate = decoder.rate if not rates or decoder.rate in rates else 48000
         self._layout = _LAYOUTS.get(decoder.layout.nb_channels, "stereo")
         self._stream: Any = output.add_stream(codec, self._rate, layout=self._layout)
-        encoder = self._stream.codec_context
+        encoder: Any = self._stream.codec_context
         encoder.bit_rate = _BITS_PER_CHANNEL * encoder.layout.nb_channels
         self._frames = self._aligned(self._decoded())
 
@@ -82,11 +82,11 @@ class SoundCopier:
                 f"sample_rate={first.rate}:sample_fmt={first.format.name}:"
                 f"channel_layout={first.layout.name}:time_base={first.time_base}",
             ),
-            graph.add("asettb", "sr"),
-            graph.add("asetpts", f"PTS-({self._sound.start})/TB"),
-            graph.add("atrim", "start=0"),
+            graph.add("asettb", "1/sr"),
+            graph.add("atrim", f"start={self._sound.start:.6f}"),
+            graph.add("asetpts", f"PTS-({self._sound.start:.6f})/TB"),
             graph.add("aresample", f"{self._rate}:async=1:min_hard_comp=0.02:first_pts=0"),
-            graph.add("atrim", f"end={self._sound.duration}"),
+            graph.add("atrim", f"end={self._sound.duration:.6f}"),
             graph.add("aformat", f"channel_layouts={self._layout}"),
             graph.add("abuffersink"),
         ).configure()

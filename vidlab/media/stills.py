@@ -5,11 +5,11 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from vidlab.arrays import Pixels
 from vidlab.media.encoders import Footage
+from vidlab.media.pictures import encode_png
 from vidlab.parallel import core_count
 
 
@@ -18,8 +18,7 @@ def write_folder(folder: Path, footage: Footage) -> None:
     digits = max(6, len(str(len(footage.times) - 1)))
 
     def write(number: int, frame: Pixels) -> None:
-        png = cv2.imencode(".png", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))[1]
-        (folder / f"{number:0{digits}}.png").write_bytes(png.data)
+        (folder / f"{number:0{digits}}.png").write_bytes(encode_png(frame))
 
     start = 0
     with ThreadPoolExecutor(core_count()) as pool:

@@ -87,7 +87,7 @@ class Video:
         with demuxer.lock:
             yield demuxer
 
-    def packets(self, group: int) -> Iterator[av.Packet]:
+    def packets(self, group: int) -> Iterator[av.Packet[Any]]:
         """A group's whole packets, in decode order."""
         span = self.index.span(group)
         start, stop = span.start, min(span.stop, self.index.stored)
@@ -96,7 +96,7 @@ class Video:
             start += len(batch)
             yield from batch
 
-    def _read(self, group: int, start: int, stop: int) -> list[av.Packet]:
+    def _read(self, group: int, start: int, stop: int) -> list[av.Packet[Any]]:
         with self.demuxer() as demuxer:
             batch = demuxer.read(self.index.keyframes, group, start, stop)
         if not batch:
@@ -104,7 +104,7 @@ class Video:
             raise MediaError(f"{self.location.name} is damaged: it breaks off near frame {frame}")
         return batch
 
-    def _packets_from(self, group: int, limit: int) -> Iterator[tuple[int, av.Packet]]:
+    def _packets_from(self, group: int, limit: int) -> Iterator[tuple[int, av.Packet[Any]]]:
         """Up to `limit` packets with their places, reading on through later groups."""
         start = int(self.index.starts[group])
         groups = range(group, len(self.index.starts) - 1)
@@ -138,7 +138,7 @@ class Video:
         span = self.index.span(group)
         pts = self.index.pts[span.start : min(span.stop, self.index.stored)]
         if pts.size and pts[-1] == NONE:
-            pts[:] = [packet.pts for packet in self.packets(group)]
+            pts[:] = [packet.pts or 0 for packet in self.packets(group)]
         return pts
 
     def _decoded_order(self, group: int, count: int) -> Ints:
@@ -159,7 +159,7 @@ class Video:
         # A packet that gave no frame is taken to come just before the one decoded ahead of it.
         stamps = np.full(count, -1)
         stamps[places] = 2 * np.arange(len(places)) + 1
-        for place in np.flatnonzero(stamps < 0):
+        for place in np.flatnonzero(stamps < 0).tolist():
             stamps[place] = max(stamps[place - 1] - 1, 0) if place else 0
         return stamps
 
@@ -177,7 +177,7 @@ class Video:
         if index.stored == len(index.shown) and not index.lost:
             return self.length
         group = int(np.searchsorted(index.starts, index.stored - 1, "right")) - 1
-        ranks, numbers = self.order(group)
+        numbers = self.order(group).numbers
         good = int((numbers >= 0).sum())
         if self._reorders and index.timed:
             # The last pictures in the file may be due after ones that did not make it.

@@ -120,7 +120,7 @@ class Number(Field):
         high = MAX_MAGNITUDE if self.high is None else self.high
         fine = (numbers >= low - _ROUNDING) & (numbers <= high + _ROUNDING)
         if not fine.all():
-            index = fine.argmin()
+            index = int(fine.argmin())
             bad = numbers[index]
             rule = f"must be at least {low:g}" if bad < low else f"must be at most {high:g}"
             if bad < low == 0:
@@ -138,6 +138,8 @@ class Number(Field):
 @dataclass(frozen=True, kw_only=True)
 class OddNumber(Number):
     """A window's width. Curves and formulas are rounded to the nearest odd number."""
+
+    stride: int = 2  # from `low`; the editor drags the number in these steps
 
     def check(self, value: Any) -> Any:
         value = super().check(value)

@@ -63,7 +63,7 @@ class Step(StepBase):
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
         super().__init_subclass__()
-        declared = sorted(dataclasses.fields(cls), key=lambda each: each.name == "bypass")  # type: ignore[arg-type]
+        declared = sorted(dataclasses.fields(cls), key=lambda each: each.name == "bypass")
         cls.fields = {each.name: each.metadata["field"] for each in declared}
         cls.defaults = {
             each.name: each.default for each in declared if each.default is not dataclasses.MISSING

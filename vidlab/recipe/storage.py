@@ -106,7 +106,7 @@ def value_from_json(data: Any) -> Any:
     return data
 
 
-def _by_frame(records: list[_CurveKey] | list[_TrackKey], keys: list[Any]) -> dict[float, Any]:
+def _by_frame(records: list[Any], keys: list[Any]) -> dict[float, Any]:
     by_frame = {record.frame: key for record, key in zip(records, keys, strict=True)}
     if len(by_frame) < len(keys):
         raise BadValueError("two keys are on one frame")
@@ -152,7 +152,7 @@ def recipe_from_json(data: Any) -> Recipe:
         raise BadValueError("it is not a vidlab recipe")
     if isinstance(version := data.get("version"), int) and version > VERSION:
         raise BadValueError(
-            f"it has format version {version}, and this vidlab reads up to {VERSION}; upgrade vidlab"
+            f"it has format version {version}; this vidlab reads up to {VERSION}, so upgrade it"
         )
     with _format_errors():
         stored = _Recipe.model_validate(data)
