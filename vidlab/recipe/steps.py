@@ -37,6 +37,7 @@ __all__ = [
     "Rotate",
     "Scale",
     "Sharpen",
+    "Shear",
     "Translate",
     "Warp",
 ]
@@ -95,6 +96,17 @@ class Scale(Geometric):
 
     def matrices(self, at: Params, scene: Scene) -> Floats:
         return around(at.center, xx=at.x, yy=at.x if at.y is None else at.y)
+
+
+class Shear(Geometric):
+    """Slant the picture: by x degrees sideways, and by y degrees downwards."""
+
+    x: Value = param(Number(unit="degrees", low=-89.9, high=89.9), default=0)
+    y: Value = param(Number(unit="degrees", low=-89.9, high=89.9), default=0)
+    center: Place | None = param(Center(), default=None)
+
+    def matrices(self, at: Params, scene: Scene) -> Floats:
+        return around(at.center, xy=np.tan(np.radians(at.x)), yx=np.tan(np.radians(at.y)))
 
 
 class Flip(Step):
