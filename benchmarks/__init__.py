@@ -1,0 +1,1 @@
+"""vidlab beside its peers. docs/speed.md has the method and the figures."""

@@ -1,0 +1,76 @@
+"""Timing, and the rows that the tables are made of."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vidlab.devices import to_host
+
+
+@dataclass
+class Row:
+    work: str
+    ms: float
+    peer: str = ""
+    peer_ms: float | None = None
+    target: str = ""
+    fresh_ms: float | None = None  # with new parameters on every call
+    floor_ms: float | None = None  # a device copy of the same bytes
+    levels_off: float | None = None  # the largest difference from the check's pixels
+
+    @property
+    def ratio(self) -> float | None:
+        return self.peer_ms and self.peer_ms / self.ms
+
+
+def median_ms(
+    call: Callable[[], object],
+    wait: Callable[[], object] = lambda: None,
+    *,
+    seconds: float = 0.6,
+    warm_ups: int = 2,
+) -> float:
+    """The median of at least five calls, each ended by `wait`, after the warm-ups."""
+    spans: list[float] = []
+    while len(spans) < warm_ups + 5 or sum(spans[warm_ups:]) < seconds:
+        wait()
+        start = time.perf_counter()
+        call()
+        wait()
+        spans.append(time.perf_counter() - start)
+    return 1000 * statistics.median(spans[warm_ups:])
+
+
+def checked(got: Any, wanted: Any, tolerance: int) -> float:
+    """The largest difference in levels. A benchmark with wrong pixels stops."""
+    worst = float(np.abs(to_host(got).astype(np.int16) - to_host(wanted)).max())
+    if worst > tolerance:
+        raise AssertionError(f"pixels are {worst:g} levels off; {tolerance} are allowed")
+    return worst
+
+
+def markdown(rows: list[Row]) -> str:
+    columns: dict[str, Callable[[Row], Any]] = {
+        "Work": lambda row: row.work,
+        "vidlab, ms": lambda row: _figure(row.ms),
+        "New parameters, ms": lambda row: _figure(row.fresh_ms),
+        "Peer": lambda row: row.peer,
+        "Peer, ms": lambda row: _figure(row.peer_ms),
+        "Ratio": lambda row: row.ratio and f"{_figure(row.ratio)}×",
+        "Target": lambda row: row.target,
+        "Share of memory floor": lambda row: row.floor_ms and f"{row.floor_ms / row.ms:.0%}",
+    }
+    used = {name: cell for name, cell in columns.items() if any(map(cell, rows))}
+    lines = [[*used], ["---"] * len(used)]
+    lines += [[cell(row) or "" for cell in used.values()] for row in rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _figure(value: float | None) -> str:
+    return "" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
