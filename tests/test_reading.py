@@ -13,6 +13,7 @@ import numpy as np
 import psutil
 import pytest
 import reference
+from reference import gap, noise
 from videos import HLG, PQ, Video, color_error, numbers, packets_of
 
 import vidlab as vl
@@ -108,13 +109,13 @@ def test_a_video_reads_as_a_player_shows_it(written, device):
 
 def test_the_devices_agree(written, gpu):
     path = written[1]
-    assert reference.gap(*(vl.open(path, device=each).numpy() for each in ("cpu", gpu))) <= 2
+    assert gap(*(vl.open(path, device=each).numpy() for each in ("cpu", gpu))) <= 2
 
 
 def test_the_devices_agree_on_footage(footage, gpu):
     clips = [vl.open(footage, device=each)[:240:7] for each in ("cpu", gpu)]
-    assert reference.gap(*(clip.numpy() for clip in clips)) <= 2
-    assert reference.gap(*(clip.resize(384).numpy() for clip in clips)) <= 2
+    assert gap(*(clip.numpy() for clip in clips)) <= 2
+    assert gap(*(clip.resize(384).numpy() for clip in clips)) <= 2
 
 
 def test_colours_match_a_float_reference(footage, device):
@@ -122,7 +123,7 @@ def test_colours_match_a_float_reference(footage, device):
         frame = next(container.decode(video=0))
     planes = [np.frombuffer(p, np.uint8).reshape(p.height, -1)[:, : p.width] for p in frame.planes]
     got = vl.open(footage, device=device)[:1].numpy()[0]
-    assert reference.gap(got, reference.bt709_to_rgb(*planes)) < 2
+    assert gap(got, reference.bt709_to_rgb(*planes)) < 2
 
 
 @pytest.mark.parametrize(
@@ -248,3 +249,24 @@ def test_a_file_that_was_replaced_is_not_read(tmp_path):
     Video(count=40).write(tmp_path)
     with pytest.raises(vl.VidlabError, match="has changed since it was opened"):
         clip.numpy()
+
+
+def test_a_palette_reaches_every_decoder(tmp_path, device):
+    palette = np.column_stack([np.full(256, 255), noise(256)]).astype(np.uint8)
+    indices = noise(3, 16, 24)[..., 0].copy()
+    with av.open(str(tmp_path / "a.avi"), "w") as container:
+        stream = container.add_stream("rawvideo", 25, width=24, height=16, pix_fmt="pal8")
+        for frame in indices:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray((frame, palette), "pal8")))
+    assert np.array_equal(
+        vl.open(tmp_path / "a.avi", device=device)[1:].numpy(), palette[indices[1:], 1:]
+    )
+
+
+@pytest.mark.parametrize("name", ["open groups", "all keyframes", "edit list past a keyframe"])
+def test_a_long_table_uses_only_some_of_its_keyframes(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("vidlab.media.index._MAX_TABLE_KEYS", 3)
+    clip = vl.open(VIDEOS[name].write(tmp_path))
+    assert [numbers(clip[[i]].numpy())[0] for i in range(len(clip))[::-1]] == VIDEOS[name].shown[
+        ::-1
+    ]

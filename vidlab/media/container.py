@@ -29,13 +29,12 @@ class Keyframes:
     """How to get back to each keyframe, and know it on sight."""
 
     packets: Ints  # places in decode order
-    seeks: Ints  # times, or byte positions if `field` is "pos"
     field: Literal["pts", "dts", "pos"]
-    marks: Ints  # that field's values
-    sizes: Ints
+    # A row each: the time or byte to seek to, the field's value, and the packet's size.
+    landmarks: Ints | None = None  # None where the container's own table has them
 
 
-def open_container(location: Location) -> InputContainer:
+def open_container(location: Location, *, sound: bool = False) -> InputContainer:
     """Only the file protocol is allowed, so that a playlist cannot lead to the network."""
     target: BinaryIO | str
     if location.path is None:
@@ -43,6 +42,9 @@ def open_container(location: Location) -> InputContainer:
     else:
         target, protocols = f"file:{location.unchanged_path()}", "file"
     options = {"protocol_whitelist": protocols}
+    if not sound and _is_mp4(location):
+        # Its header lists the streams, so FFmpeg need not decode several frames to learn of them.
+        options |= {"codec_whitelist": "none", "probesize": "32"}
     if location.path and "%" in str(location.path) and is_picture(location.path):
         options["pattern_type"] = "none"  # FFmpeg would take "shot%d.png" for a numbered series
     try:
@@ -51,12 +53,14 @@ def open_container(location: Location) -> InputContainer:
         raise MediaError(f"cannot read {location.name}: {_cause(location, error)}") from None
 
 
+def _is_mp4(location: Location) -> bool:
+    return location.head[4:8] == b"ftyp"
+
+
 def _cause(location: Location, error: av.FFmpegError) -> str:
-    with location.open() as file:
-        head = file.read(64)
-    if head[4:8] == b"ftyp":
+    if _is_mp4(location):
         return "its index (the moov box) is missing or damaged, as when a recording is cut off"
-    if head.startswith((b"#EXTM3U", b"ffconcat")):
+    if location.head.startswith((b"#EXTM3U", b"ffconcat")):
         return "it is a playlist whose parts are not local video files"
     return f"it is not a video, or its header is damaged ({error.strerror})"
 
@@ -86,7 +90,13 @@ class Demuxer:
         for other in self.container.streams:
             if other.index != self.stream.index:
                 other.discard = Discard.all
-        self._packets = _whole_packets(self.container, self.stream)
+        packets = _whole_packets(self.container, self.stream)
+        first = list(itertools.islice(packets, 1))
+        # A palette is handed over once, with the first packet, and every decoder needs it.
+        self.palette = b"".join(
+            bytes(p.get_sidedata("palette")) for p in first if p.has_sidedata("palette")
+        )
+        self._packets: Iterator[av.Packet[Any]] = itertools.chain(first, packets)
         self._position: int | None = 0
 
     def close(self) -> None:
@@ -121,9 +131,9 @@ class Demuxer:
     def _seek(self, keyframes: Keyframes, group: int) -> int:
         """Go to a keyframe or to the start, and say which packet comes next."""
         target, field = int(keyframes.packets[group]), keyframes.field
-        wanted = int(keyframes.marks[group]), int(keyframes.sizes[group])
+        _, *wanted = self._landmark(keyframes, group)
         for earlier in (max(group - back, 0) for back in (0, 1, 4)):
-            offset = int(keyframes.seeks[earlier])
+            offset = self._landmark(keyframes, earlier)[0]
             try:
                 self.container.seek(
                     offset, stream=self.stream, unsupported_byte_offset=field == "pos"
@@ -134,11 +144,20 @@ class Demuxer:
             for packet in itertools.islice(
                 packets, target - keyframes.packets[earlier] + _OVERSHOOT
             ):
-                if (getattr(packet, field), packet.size) == wanted:
+                if [getattr(packet, field), packet.size] == wanted:
                     self._packets = itertools.chain([packet], packets)
                     return target
         self._rewind()
         return 0
+
+    def _landmark(self, keyframes: Keyframes, group: int) -> list[int]:
+        if keyframes.landmarks is not None:
+            return keyframes.landmarks[group].tolist()
+        entries = self.stream.index_entries
+        key, *following = keyframes.packets[group : group + 2].tolist()
+        # The demuxer seeks by presentation time, so aim as late in the group as can be.
+        last = entries[following[0] if following else len(entries) - 1].timestamp - len(following)
+        return [last, entries[key].timestamp, entries[key].size]
 
     def _rewind(self) -> None:
         if self._position != 0:

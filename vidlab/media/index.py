@@ -14,6 +14,7 @@ from typing import Literal
 import av
 import numpy as np
 from av.format import Flags
+from av.video.stream import VideoStream
 
 from vidlab.arrays import Bools, Floats, Ints
 from vidlab.errors import MediaError
@@ -21,7 +22,7 @@ from vidlab.media.container import Demuxer, Keyframes
 from vidlab.media.location import Location
 
 NONE = np.iinfo(np.int64).min
-_KEY, _DISCARD = 1, 2  # flags of FFmpeg's index entries
+_MAX_TABLE_KEYS = 10_000  # of more, only some are used
 _MAX_GAP_SECONDS = 10  # a broadcast stream that jumps further has restarted its clock
 _WITHOUT_TIMES = {"avi", "asf"}  # these store decode times only
 
@@ -80,36 +81,62 @@ def table_times(demuxer: Demuxer) -> Ints:
 
 
 def _from_table(demuxer: Demuxer) -> Index | None:
-    """MP4 and QuickTime list every packet in their header, so a long file opens at once."""
+    """MP4, QuickTime and AVI list every packet in a table, so a long file opens at once."""
     stream, size = demuxer.stream, demuxer.location.size
     entries = stream.index_entries
     count = len(entries)
-    if "mov" not in demuxer.container.format.name or count < 2 or count != stream.frames:
+    name = demuxer.container.format.name.split(",")[0]
+    if name not in ("mov", "avi") or count < 2 or count != stream.frames:
         return None
     tick, last = float(stream.time_base or 0), entries[count - 1]
     span = last.timestamp - entries[0].timestamp
-    flags = np.array([entry.flags for entry in entries])
-    keys = np.flatnonzero(flags & _KEY)
+    keys = _table_keys(stream)
     # A table that ends long before the stream does has fragments after it.
     if not keys.size or span <= 0 or span * count / (count - 1) < 0.9 * (stream.duration or 0):
         return None
     stored = count
     if last.pos + last.size > size:
         stored = bisect.bisect(range(count), size, key=lambda i: entries[i].pos + entries[i].size)
-    marks, sizes = np.array(
-        [(e.timestamp, e.size) for e in map(entries.__getitem__, keys.tolist())]
-    ).T
-    # The demuxer seeks by presentation time; just before the next key is late enough for any key.
-    seeks = np.append(marks[1:] - 1, last.timestamp)
     return Index(
-        Keyframes(keys, seeks, "dts", marks, sizes),
-        shown=flags & _DISCARD == 0,
+        Keyframes(keys, "dts"),
+        shown=_table_shown(stream, keys),
         stored=stored,
         pts=np.full(count, NONE),
-        timed=True,
+        timed=name not in _WITHOUT_TIMES,
         tick=tick,
         fps=_rate(demuxer, (count - 1) / (span * tick)),
     )
+
+
+def _table_keys(stream: VideoStream) -> Ints:
+    """Hops from keyframe to keyframe, as touching every entry of a long table takes too long."""
+    entries, keys = stream.index_entries, []
+    if stream.codec_context.codec.intra_only:
+        return np.arange(len(entries))
+    place, stride = 0, 1 + len(entries) // _MAX_TABLE_KEYS
+    while place < len(entries):
+        key = entries.search_timestamp(entries[place].timestamp, backward=False)
+        if key < 0:
+            break
+        keys += [key] * (key >= place)
+        place = max(key, place) + stride
+    return np.array(keys, np.int64)
+
+
+def _table_shown(stream: VideoStream, keys: Ints) -> Bools:
+    """An edit list hides packets at the table's ends, or at a cut, where it hides a keyframe."""
+    entries = stream.index_entries
+    borders = [0, *keys.tolist(), len(entries)]
+    suspects = {0, 1, len(keys) - 1, len(keys)}
+    if not stream.codec_context.codec.intra_only:
+        for group, key in enumerate(keys.tolist()):
+            if entries[key].is_discard or entries[max(key - 1, 0)].is_discard:
+                suspects |= {group, group + 1}
+    shown = np.ones(len(entries), bool)
+    for group in suspects:
+        span = slice(*borders[group : group + 2])
+        shown[span] = [not entry.is_discard for entry in entries[span]]
+    return shown
 
 
 def _from_scan(demuxer: Demuxer) -> Index:
@@ -145,7 +172,7 @@ def _from_scan(demuxer: Demuxer) -> Index:
         keys = np.union1d([0], keys)
     seeks = pts if timed and by != "pos" else marks
 
-    stamps = np.sort(pts if timed else dts)
+    stamps = np.sort((pts if timed else dts)[(shown == 1) | ~shown.any()])
     tick, measured = float(stream.time_base or 0), None
     if not bare and stamps[0] != NONE and stamps[-1] > stamps[0] and not flags & Flags.ts_discont:
         measured = (len(stamps) - 1) / ((stamps[-1] - stamps[0]) * tick)
@@ -160,7 +187,7 @@ def _from_scan(demuxer: Demuxer) -> Index:
         promised = stream.frames or round((container.duration or 0) / av.time_base * fps)
         lost = max(1, promised - len(rows))
     return Index(
-        Keyframes(keys, seeks[keys], by, marks[keys], sizes[keys]),
+        Keyframes(keys, by, np.column_stack([seeks, marks, sizes])[keys]),
         shown=shown.astype(bool),
         stored=len(rows) - int(torn[-1]),
         pts=pts.copy(),
@@ -186,8 +213,7 @@ def _rate(demuxer: Demuxer, measured: float | None) -> float:
 
 def _declared_size(location: Location) -> int:
     """The length that an AVI or Matroska header gives its file; 0 if it gives none."""
-    with location.open() as file:
-        head = file.read(256)
+    head = location.head
     if head.startswith(b"RIFF"):
         size = int.from_bytes(head[4:8], "little")
         return 0 if size == 0xFFFFFFFF else size

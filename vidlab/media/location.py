@@ -12,6 +12,7 @@ from vidlab.errors import MediaError
 from vidlab.files import file_errors
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
+_HEAD_BYTES = 256
 _SAMPLE_BYTES = 1 << 16
 
 
@@ -26,6 +27,8 @@ class Location:
         self.size = self._stamp[0]
         if not self.size:
             raise MediaError(f"cannot read {self.name}: it is empty")
+        with self.open() as file:
+            self.head = file.read(_HEAD_BYTES)
 
     def _current_stamp(self) -> tuple[int, int]:
         if self.path is None:

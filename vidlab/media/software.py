@@ -15,7 +15,7 @@ from vidlab.media.coding import picture_of
 from vidlab.picture import Coding, Picture
 
 _MAX_THREADS = 16
-_COPIED = ("extradata", "width", "height", "pix_fmt", "bits_per_coded_sample", "reorder_depth")
+_COPIED = ("extradata", "width", "height", "pix_fmt", "bits_per_coded_sample")
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,16 @@ class CodecSetup:
     codec: str
     profile: str | None
     attributes: dict[str, Any]
-    palette: bytes  # AVI hands it over once, with the first packet
+    palette: bytes
 
     @classmethod
-    def of(cls, context: VideoCodecContext, first: av.Packet[Any]) -> CodecSetup:
+    def of(cls, context: VideoCodecContext, palette: bytes, delay: int) -> CodecSetup:
+        """`delay` is how many frames the times show that a decoder must hold back."""
         attributes = {name: value for name in _COPIED if (value := getattr(context, name))}
+        attributes["reorder_depth"] = max(context.reorder_depth, delay)
         if context.name not in ("h264", "hevc", "vp8", "vp9"):
             with contextlib.suppress(UnicodeError):
                 attributes["codec_tag"] = context.codec_tag.ljust(4, "\0")
-        palette = bytes(first.get_sidedata("palette")) if first.has_sidedata("palette") else b""
         return cls(context.name, context.codec.canonical_name, context.profile, attributes, palette)
 
     def context(self, threads: int) -> VideoCodecContext:

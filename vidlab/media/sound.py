@@ -32,7 +32,7 @@ class SoundCopier:
 
     def __init__(self, sound: Sound, output: OutputContainer, codec: str) -> None:
         self._sound, self._output, self._written = sound, output, 0.0
-        self._input = open_container(sound.location)
+        self._input = open_container(sound.location, sound=True)
         streams = self._input.streams.audio
         self._source = max(streams, key=lambda each: bool(each.disposition & Disposition.default))
         if (decoder := self._source.codec_context) is None:

@@ -41,7 +41,10 @@ class Video:
         with self.demuxer() as demuxer:
             self.index = build_index(demuxer)
             first = self._probe(demuxer)
-            aspect = float(demuxer.stream.sample_aspect_ratio or 1)
+            stream = demuxer.stream
+            aspect = float(
+                stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1
+            )
             self.has_sound = bool(demuxer.container.streams.audio)
         self.coding = coding_of(first, self.setup.codec)
         self.interlaced = bool(first.interlaced_frame)
@@ -51,26 +54,25 @@ class Video:
         self.length = int(self.index.firsts[-1]) + self.index.lost
 
     def _probe(self, demuxer: Demuxer) -> av.VideoFrame:
-        """The first frame, with its place in decode order as its pts.
+        """Find the codec's set-up and the first frame, with its place in decode order as its pts.
 
         The stream's own decoder is used, as it alone knows the container's rotation and colours.
         """
-        context = demuxer.stream.codec_context
+        context, index = demuxer.stream.codec_context, self.index
         context.thread_count = 1
-        frames: list[av.VideoFrame] = []
-        for place, packet in self._packets_from(0, _PROBE_PACKETS):
-            if place == self.index.starts[0]:
-                self.setup = CodecSetup.of(context, packet)
-            packet.pts = place
-            with suppress(av.FFmpegError):
-                frames = context.decode(packet)
-            if frames:
-                return frames[0]
-        with suppress(av.FFmpegError):
-            frames = context.decode(None)
-        if not frames:
-            raise MediaError(f"cannot read {self.location.name}: none of its first frames decodes")
-        return frames[0]
+        due = np.argsort(self._pts(0), kind="stable") if index.timed else np.arange(1)
+        delay = int((due - np.arange(len(due))).max(initial=0))
+        # One picture tells all, if the times say that the keyframe is the first to be shown.
+        for limit in (1, _PROBE_PACKETS) if index.timed and 0 in due[:1] else (_PROBE_PACKETS,):
+            for place, packet in itertools.chain(self._packets_from(0, limit), [(0, None)]):
+                if packet is not None:
+                    packet.pts = place
+                with suppress(av.FFmpegError):
+                    for frame in context.decode(packet):
+                        self.setup = CodecSetup.of(context, demuxer.palette, delay)
+                        return frame
+            context.flush_buffers()
+        raise MediaError(f"cannot read {self.location.name}: none of its first frames decodes")
 
     def _hide_lead_in(self, first_decoded: int) -> None:
         """A stream cut at an open group starts with pictures that lean on ones that are gone."""
@@ -193,8 +195,9 @@ class Video:
         """The shown frames' times, in the stream's ticks."""
         index = self.index
         if not index.timed:
-            assert index.dts is not None
-            return index.dts[: np.count_nonzero(index.shown)]
+            with self.demuxer() as demuxer:
+                dts = table_times(demuxer) if index.dts is None else index.dts
+            return dts[: np.count_nonzero(index.shown)]
         last = int(index.group_of(self.readable - 1))
         if index.dts is None and (even := self._even_stamps(last)) is not None:
             return even
