@@ -5,8 +5,17 @@ import { deleteKeys, keysOp } from "./document/keys";
 import type { Key, Path } from "./protocol";
 import type { Session } from "./session";
 
-export const undo = ({ editor }: Session) => editor.commit("Undo", [{ op: "undo" }]);
-export const redo = ({ editor }: Session) => editor.commit("Redo", [{ op: "redo" }]);
+/** Edits on their way may be adding to the history, so then the kernel decides. */
+export const canTravel = ({ editor }: Session, op: "undo" | "redo") =>
+  Boolean(editor.state.value?.[op]) || editor.outbox.edits.value.length > 0;
+
+export function undo(session: Session) {
+  if (canTravel(session, "undo")) session.editor.commit("Undo", [{ op: "undo" }]);
+}
+
+export function redo(session: Session) {
+  if (canTravel(session, "redo")) session.editor.commit("Redo", [{ op: "redo" }]);
+}
 
 export const stepBy = ({ player }: Session, frames: number) =>
   player.pauseAt(player.frame.value + frames);

@@ -2,6 +2,7 @@ import type { AnyWidget } from "@anywidget/types";
 import { render } from "preact";
 import { Session, SessionContext } from "./session";
 import { App } from "./ui/App";
+import { drawPictureFirst } from "./ui/pictureFirst";
 import "./styles/base.css";
 import "./styles/stage.css";
 import "./styles/timeline.css";
@@ -13,6 +14,7 @@ const widget: AnyWidget = () => {
     initialize({ model }) {
       const lifetime = new AbortController();
       session = new Session(model, lifetime.signal);
+      drawPictureFirst(session, lifetime.signal);
       return () => lifetime.abort();
     },
     render({ el }) {

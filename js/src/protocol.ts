@@ -180,6 +180,8 @@ export interface SyncReply {
   revision: number;
   rejected: string[];
   problem?: string;
+  /** What the draft's commands came to. */
+  patches?: Patch[];
   run?: RunReply;
   plot?: Plot;
   work_ms: number;

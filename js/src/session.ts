@@ -88,11 +88,15 @@ export class Session {
     return (read(picture.values, path.slice(1)) as number | XY | null) ?? undefined;
   }
 
-  /** Stops on the frame in view, so that an edit lands on what the user is looking at. */
+  /** Stops playing, and gives the frame that an edit is meant for. */
   hold(): number {
-    const { player } = this;
-    if (player.playing.peek()) player.pauseAt(this.presenter.shown.peek()?.picture.frame);
-    return player.frame.peek();
+    return this.player.playing.peek() ? this.holdPicture() : this.player.frame.peek();
+  }
+
+  /** An edit on the picture belongs to the frame in view, even if another is on its way. */
+  holdPicture(): number {
+    this.player.pauseAt(this.presenter.shown.peek()?.picture.frame);
+    return this.player.frame.peek();
   }
 
   readonly report = (error: unknown) => {

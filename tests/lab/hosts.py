@@ -28,7 +28,6 @@ Found = TypeVar("Found")
 _QUIET_JUPYTER = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "docmanager-extension/plugin": {"autosave": False},
-    "notebook-extension/tracker": {"windowingMode": "none"},
 }
 
 

@@ -11,13 +11,13 @@ from vidlab.lab.fitting import few_keys
 from vidlab.lab.handles import Handles, through
 from vidlab.lab.patch import Op
 from vidlab.lab.snapshot import Snapshot
-from vidlab.lab.tree import Tree, step_node
+from vidlab.lab.tree import step_node
 from vidlab.recipe.step import STEP_TYPES
 from vidlab.recipe.storage import value_to_json
 
 
-def edited(tree: Tree, ops: Iterable[Op]) -> Snapshot:
-    return tree.patched(patch for op in ops for patch in _patches(tree.snapshot, op))
+def as_patches(snapshot: Snapshot, ops: Iterable[Op]) -> list[Op]:
+    return [patch for op in ops for patch in _patches(snapshot, op)]
 
 
 def _patches(snapshot: Snapshot, op: Op) -> Iterable[Op]:

@@ -11,7 +11,7 @@ from typing import Any
 from vidlab.clip import Clip
 from vidlab.errors import BadValueError, VidlabError
 from vidlab.files import PathLike
-from vidlab.lab.commands import edited
+from vidlab.lab.commands import as_patches
 from vidlab.lab.keeper import Keeper
 from vidlab.lab.patch import Op
 from vidlab.lab.snapshot import Footage, Snapshot, step_ids
@@ -117,7 +117,7 @@ class Document:
                 self._commit(label, snapshot)
                 self._note_applied(applied)
             case _:
-                self._commit(label, edited(self.tree, ops))
+                self._commit(label, self.tree.patched(as_patches(self.snapshot, ops)))
 
     def _commit(self, label: str, snapshot: Snapshot) -> None:
         before = self.snapshot
@@ -129,10 +129,11 @@ class Document:
         self._redo.clear()
 
     def _travel(self, source: deque[tuple[str, Snapshot]], to: deque[tuple[str, Snapshot]]) -> None:
-        if source:
-            label, snapshot = source.pop()
-            to.append((label, self.snapshot))
-            self._become(snapshot)
+        if not source:
+            raise BadValueError("this lab's history goes no further")
+        label, snapshot = source.pop()
+        to.append((label, self.snapshot))
+        self._become(snapshot)
 
     def _become(self, snapshot: Snapshot) -> None:
         before, tree = self.snapshot, Tree(snapshot)

@@ -12,7 +12,7 @@ import numpy as np
 from vidlab.errors import BadValueError
 from vidlab.export.script import script
 from vidlab.lab import channels
-from vidlab.lab.commands import edited
+from vidlab.lab.commands import as_patches
 from vidlab.lab.document import Document, message_of
 from vidlab.lab.pictures import Pictures, thumbnail
 from vidlab.lab.saving import VideoSaver
@@ -83,7 +83,11 @@ class Server:
                 reply["state"] = document.state()
         buffers: list[bytes] = []
         try:
-            snapshot = edited(tree, request["draft"]) if request["draft"] else tree.snapshot
+            snapshot = tree.snapshot
+            if draft := request["draft"]:
+                snapshot = tree.patched(patches := as_patches(snapshot, draft))
+                if patches != draft:
+                    reply["patches"] = patches
             if request["plot"]:
                 reply["plot"] = channels.plot(snapshot, request["plot"])
             if request["run"]:

@@ -132,4 +132,5 @@ class Lab(anywidget.AnyWidget):
                 old, new = self._announced[name], self._current()[name]
                 self._announced[name] = new
             if new is not old:
-                self._notify_trait(name, old, new)
+                change = {"name": name, "old": old, "new": new, "owner": self, "type": "change"}
+                self.notify_change(traitlets.Bunch(change))

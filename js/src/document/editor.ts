@@ -1,6 +1,6 @@
 // The document as the user sees it: the kernel's, then edits on their way, then the drag in hand.
 import { batch, computed, signal } from "@preact/signals";
-import type { Doc, Edit, Op, State } from "../protocol";
+import type { Doc, Edit, Op, Patch, State } from "../protocol";
 import { Outbox } from "./outbox";
 import { patched } from "./patch";
 
@@ -9,6 +9,8 @@ const EMPTY: Doc = { steps: [], points: [], fill: 0, interpolation: "linear" };
 export class Editor {
   readonly state = signal<State | null>(null);
   readonly draft = signal<Op[] | null>(null);
+  /** The kernel's latest reading of a drag's commands, shown until the drag is confirmed. */
+  readonly worked = signal<Patch[]>([]);
   readonly problem = signal<string | null>(null);
   /** Grows whenever the pictures rendered so far stop being right. */
   readonly epoch = signal(0);
@@ -23,7 +25,9 @@ export class Editor {
       this.outbox.edits.value.flatMap((edit) => edit.ops),
     ),
   );
-  readonly doc = computed(() => patched(this.finished.value, this.draft.value ?? []));
+  readonly doc = computed(() =>
+    patched(this.finished.value, [...this.worked.value, ...(this.draft.value ?? [])]),
+  );
 
   constructor(private readonly author: string) {
     this.outbox = new Outbox(author);
@@ -36,6 +40,7 @@ export class Editor {
     batch(() => {
       this.state.value = state;
       this.outbox.confirm(state);
+      this.worked.value = [];
       if (!expected && state.revision !== before?.revision) this.epoch.value++;
     });
   }
@@ -46,6 +51,7 @@ export class Editor {
     this.inputTime = inputTime;
     batch(() => {
       this.draft.value = ops;
+      if (!ops) this.worked.value = [];
       this.epoch.value++;
     });
   }

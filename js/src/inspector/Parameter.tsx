@@ -150,19 +150,19 @@ export function TrackValues({
 }: Pick<ParameterProps, "label" | "path" | "value">) {
   const session = useSession();
   const xy = session.valueAt(path) as XY | undefined;
+  if (!xy) return <output class="vl-wide">–</output>;
   return (
     <span class="vl-pair">
       {([0, 1] as const).map((axis) => (
         <NumberField
           key={axis}
           label={`${label} ${"xy"[axis]}`}
-          value={xy?.[axis]}
+          value={xy[axis]}
           limits={{ unit: "x" }}
-          placeholder="–"
           onFocus={() => session.selection.focus(path)}
           begin={() => {
             const frame = session.hold();
-            return (to) => [setKey(path, value, frame, (xy ?? [0, 0]).with(axis, to) as XY)];
+            return (to) => [setKey(path, value, frame, xy.with(axis, to) as XY)];
           }}
         />
       ))}

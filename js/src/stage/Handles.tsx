@@ -22,6 +22,14 @@ const LOOKS: Record<string, { shape: string; label: string }> = {
   pivot: { shape: "M0-7l7 7-7 7-7-7z", label: "Move centre" },
 };
 
+/** Light dashes on a dark line, to show on any picture. */
+const Guide = ({ d }: { d: string }) => (
+  <>
+    <path class="vl-guide vl-under" d={d} />
+    <path class="vl-guide" d={d} />
+  </>
+);
+
 interface Props {
   pane: Pane;
   step: string;
@@ -39,7 +47,7 @@ function Handle({ pane, step, handle }: Props) {
   const at = held.value ?? toStage(pane, handle.xy);
   const onPointerDown = (press: PointerEvent) => {
     if (press.button !== 0) return;
-    const frame = session.hold();
+    const frame = session.holdPicture();
     const way: XY[] = [[0, 0]];
     const onPicture = ([dx, dy]: XY): XY => [
       handle.xy[0] + dx / pane.scale,
@@ -61,7 +69,7 @@ function Handle({ pane, step, handle }: Props) {
   };
   return (
     <>
-      {handle.anchor && <path class="vl-guide" d={polyline([toStage(pane, handle.anchor), at])} />}
+      {handle.anchor && <Guide d={polyline([toStage(pane, handle.anchor), at])} />}
       <g class="vl-handle" transform={`translate(${at})`}>
         <circle class="vl-hit" r={12} data-handle={handle.name} onPointerDown={onPointerDown}>
           <title>{label}</title>
@@ -79,7 +87,7 @@ export function Handles({ pane, picture }: { pane: Pane; picture: Picture }) {
   const outline = gizmo.outline.map((xy) => toStage(pane, xy));
   return (
     <>
-      {outline.length > 0 && <path class="vl-guide" d={`${polyline(outline)}Z`} />}
+      {outline.length > 0 && <Guide d={`${polyline(outline)}Z`} />}
       {gizmo.handles.map((handle) => (
         <Handle key={handle.name} pane={pane} step={step} handle={handle} />
       ))}

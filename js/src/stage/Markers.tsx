@@ -46,7 +46,7 @@ function Marker({ pane, picture, point }: Props & { point: Point }) {
 
   const onPointerDown = (press: PointerEvent) => {
     if (press.button !== 0) return;
-    const frame = session.hold();
+    const frame = session.holdPicture();
     selection.selectPoint(point.id);
     editDrag(press, editor, {
       label: "Move point",
@@ -61,7 +61,7 @@ function Marker({ pane, picture, point }: Props & { point: Point }) {
     event.preventDefault();
     event.stopPropagation();
     selection.selectPoint(point.id);
-    editor.commit("Mark absent", [placePoint(point.id, session.hold(), null, pane.kind)]);
+    editor.commit("Mark absent", [placePoint(point.id, session.holdPicture(), null, pane.kind)]);
   };
 
   return (

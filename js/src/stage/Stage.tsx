@@ -23,7 +23,7 @@ const isEditable = (pane: geometry.Pane) => pane.image <= 1;
 /** Brings the selected point back if it is absent here; otherwise adds a new one. */
 function placeOrAdd(session: Session, pane: geometry.Pane, xy: XY) {
   const { editor, selection, presenter } = session;
-  const frame = session.hold();
+  const frame = session.holdPicture();
   const selected = selection.point.value;
   const positions = presenter.shown.value?.picture.positions;
   const absent =

@@ -1,12 +1,13 @@
 // Compressed frames under a byte budget.
 import { signal } from "@preact/signals";
 import type { Gizmo, PaneKind, XY } from "../protocol";
+import type { Bytes } from "./decode";
 
 const BUDGET_BYTES = 96 * 2 ** 20;
 const MOST_FRAMES = 3000;
 
 export interface Encoded {
-  blobs: Blob[];
+  images: Bytes[];
   /** The width that the source was scaled to for these pictures. */
   width: number;
   lossless: boolean;
@@ -47,7 +48,7 @@ export interface Picture {
 }
 
 const bytesOf = ({ source, results }: Picture) =>
-  [...source.blobs, ...results.blobs].reduce((sum, blob) => sum + blob.size, 0);
+  [...source.images, ...results.images].reduce((sum, image) => sum + image.length, 0);
 
 export class FrameCache {
   readonly pictures = new Map<number, Picture>();

@@ -1,6 +1,7 @@
 // Picks the cached picture to show and decodes it. Only that one is ever held as bitmaps.
 import { effect, signal } from "@preact/signals";
 import type { Picture } from "./cache";
+import { decode } from "./decode";
 import type { Link } from "./link";
 import type { Player } from "./player";
 import type { Stream } from "./stream";
@@ -13,7 +14,7 @@ export interface Shown {
   bitmaps: ImageBitmap[];
 }
 
-const blobsOf = (picture: Picture) => [...picture.source.blobs, ...picture.results.blobs];
+const imagesOf = (picture: Picture) => [...picture.source.images, ...picture.results.images];
 
 export class Presenter {
   readonly shown = signal<Shown | null>(null);
@@ -65,11 +66,9 @@ export class Presenter {
     if (this.decoding || !picture || picture === before?.picture) return;
     this.decoding = true;
     try {
-      const known = before ? blobsOf(before.picture) : [];
+      const known = before ? imagesOf(before.picture) : [];
       const bitmaps = await Promise.all(
-        blobsOf(picture).map(
-          (blob) => before?.bitmaps[known.indexOf(blob)] ?? createImageBitmap(blob),
-        ),
+        imagesOf(picture).map((image) => before?.bitmaps[known.indexOf(image)] ?? decode(image)),
       );
       if (this.wanted && this.shown.peek() === before) this.show({ picture, bitmaps });
       else for (const bitmap of bitmaps) bitmap.close();

@@ -138,14 +138,14 @@ export class Stream {
     const { player, pace } = this;
     const here = player.frame.value;
     const failed = this.failed?.epoch === this.editor.epoch.value ? this.failed : null;
-    // After an error, only a move of the playhead tries again.
-    if (failed) return failed.frame !== here && this.lacks(here) ? this.run(here, 1) : null;
-    if (!player.playing.value) {
+    if (failed?.frame === here) return null;
+    // After an error nothing is fetched ahead, or the same frames would fail again and again.
+    if (!player.playing.value || failed) {
       if (this.lacks(here)) return this.run(here, 1);
       // One place stays free for the next edit.
       if (!this.resting || this.flights.size) return null;
       if (!this.isFinal(this.cache.pictures.get(here))) return this.run(here, 1, true);
-      if (this.editor.draft.value) return null;
+      if (this.editor.draft.value || failed) return null;
     }
     const [first, last] = player.range.value;
     const rate = player.fps * player.speed.value;
@@ -216,13 +216,16 @@ export class Stream {
   }
 
   private fail({ epoch, run }: Flight, message: string) {
-    this.failed = { epoch, frame: run ? this.player.frame.value : -1 };
+    this.failed = { epoch, frame: run?.count === 1 ? run.start : -1 };
     if (epoch === this.editor.epoch.value) this.editor.problem.value = message;
   }
 
   private land(flight: Flight, reply: Answer<SyncReply>, dragged: boolean) {
     if (reply.problem) this.fail(flight, reply.problem);
-    else if (dragged && this.editor.draft.value) this.editor.problem.value = null;
+    else if (dragged && this.editor.draft.value) {
+      this.editor.problem.value = null;
+      if (reply.patches) this.editor.worked.value = reply.patches;
+    }
     if (reply.rejected.length) this.editor.problem.value = reply.rejected.join(" ");
     if (reply.plot) {
       // During a drag only the dragged line comes back.
@@ -249,7 +252,7 @@ export class Stream {
     const { sizes, points, first, frames } = reply.run;
     const positions = new Positions(points, first, new Float32Array(aligned(table)));
     const take = (count: number): Encoded => ({
-      blobs: images.splice(0, count).map((image) => new Blob([image])),
+      images: images.splice(0, count).map((image) => new Uint8Array(aligned(image))),
       width: run.width,
       lossless: run.quality === null,
     });
@@ -265,6 +268,6 @@ export class Stream {
   }
 }
 
-/** A buffer may start anywhere in its message, and typed arrays need alignment. */
+/** A copy: a buffer starts anywhere in its message, and would keep all of that alive. */
 export const aligned = (view: DataView<ArrayBuffer>) =>
   view.buffer.slice(view.byteOffset, view.byteOffset + view.byteLength);

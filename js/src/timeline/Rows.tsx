@@ -1,5 +1,6 @@
 // One row for each animated parameter and each point.
 import { useSignal } from "@preact/signals";
+import { useEffect, useRef } from "preact/hooks";
 import { addKey } from "../actions";
 import { type Channel, isKeyed } from "../document/channels";
 import { clamp } from "../numbers";
@@ -46,6 +47,13 @@ export function Rows({ time, navigation }: Lane) {
       (key): Spot => ({ channel, key, line: 0, at: [time.to(key.frame), (row + 0.5) * ROW_PX] }),
     ),
   );
+  const list = useRef<HTMLDivElement>(null);
+  const activeTop = active ? channels.indexOf(active) * ROW_PX : 0;
+  useEffect(() => {
+    // Not scrollIntoView, which would scroll the notebook too.
+    const box = list.current;
+    if (box) box.scrollTop = clamp(box.scrollTop, activeTop + ROW_PX - box.clientHeight, activeTop);
+  }, [activeTop]);
   const onDblClick = (event: MouseEvent) => {
     const [x, y] = within(event.currentTarget as Element, event);
     const channel = channels[Math.floor(y / ROW_PX)];
@@ -54,7 +62,7 @@ export function Rows({ time, navigation }: Lane) {
     if (channel && isKeyed(channel) && !onKey) addKey(session, channel.path, frame);
   };
   return (
-    <div class="vl-rows">
+    <div class="vl-rows" ref={list}>
       <div class="vl-lane">
         <div class="vl-row-names">
           {channels.map((channel) => (
@@ -79,14 +87,7 @@ export function Rows({ time, navigation }: Lane) {
           onDblClick={onDblClick}
         >
           <svg aria-label="Keys">
-            {active && (
-              <rect
-                class="vl-active-row"
-                y={channels.indexOf(active) * ROW_PX}
-                width="100%"
-                height={ROW_PX}
-              />
-            )}
+            {active && <rect class="vl-active-row" y={activeTop} width="100%" height={ROW_PX} />}
             <Grid time={time} />
             {channels.map((channel, row) => (
               <Sketch key={channel.id} channel={channel} time={time} top={row * ROW_PX} />

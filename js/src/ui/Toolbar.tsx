@@ -11,7 +11,7 @@ import {
   Waypoints,
 } from "lucide-preact";
 import type { RefObject } from "preact";
-import { redo, undo } from "../actions";
+import { canTravel, redo, undo } from "../actions";
 import { useSession } from "../session";
 import { layoutOf } from "../stage/layout";
 import { Button } from "./controls";
@@ -50,7 +50,6 @@ export function Toolbar({ root }: { root: RefObject<HTMLElement | null> }) {
   const session = useSession();
   const view = useView();
   const state = session.editor.state.value;
-  const queued = session.editor.outbox.edits.value.length > 0;
   const clips = state?.footage.sizes.length ?? 1;
   const toggleFullScreen = () => {
     const done = document.fullscreenElement
@@ -65,7 +64,7 @@ export function Toolbar({ root }: { root: RefObject<HTMLElement | null> }) {
         tip={state?.undo ? `Undo: ${state.undo}` : "Undo"}
         shortcut="Ctrl+Z"
         icon={Undo2}
-        disabled={!state?.undo && !queued}
+        disabled={!canTravel(session, "undo")}
         onClick={() => undo(session)}
       />
       <Button
@@ -73,7 +72,7 @@ export function Toolbar({ root }: { root: RefObject<HTMLElement | null> }) {
         tip={state?.redo ? `Redo: ${state.redo}` : "Redo"}
         shortcut="Ctrl+Shift+Z"
         icon={Redo2}
-        disabled={!state?.redo && !queued}
+        disabled={!canTravel(session, "redo")}
         onClick={() => redo(session)}
       />
       <span class="vl-group">

@@ -3,6 +3,8 @@ import type { Editor } from "../document/editor";
 import type { Op, XY } from "../protocol";
 
 const THRESHOLD_PX = 3;
+/** A mouse can report a thousand times a second. */
+const RAW_MOVE_MS = 12;
 
 export interface DragHandlers {
   /** `delta` is in CSS pixels from the press. */
@@ -24,18 +26,24 @@ export function drag(press: PointerEvent, handlers: DragHandlers) {
     listening.abort();
     handler?.();
   };
-  const on = (
-    type: "pointermove" | "pointerup" | "pointercancel",
-    handler: (event: PointerEvent) => void,
-  ) => addEventListener(type, (e) => e.pointerId === press.pointerId && handler(e), options);
+  const on = (type: string, handler: (event: PointerEvent) => void) => {
+    const own = (event: Event) =>
+      (event as PointerEvent).pointerId === press.pointerId && handler(event as PointerEvent);
+    addEventListener(type, own, options);
+  };
 
-  on("pointermove", (event) => {
+  let movedAt = -Infinity;
+  const move = (event: PointerEvent) => {
     const delta: XY = [event.clientX - press.clientX, event.clientY - press.clientY];
     if (!started && Math.hypot(...delta) < THRESHOLD_PX) return;
     if (!started) root?.setPointerCapture(press.pointerId);
     started = true;
+    movedAt = event.timeStamp;
     handlers.move(delta, event);
-  });
+  };
+  // "pointermove" waits for the next animation frame, by when the picture could be back.
+  on("pointerrawupdate", (event) => event.timeStamp - movedAt >= RAW_MOVE_MS && move(event));
+  on("pointermove", (event) => event.timeStamp !== movedAt && move(event));
   on("pointerup", () => finish(started ? handlers.end : handlers.click));
   on("pointercancel", () => finish(handlers.cancel));
   addEventListener(

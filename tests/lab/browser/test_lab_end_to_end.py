@@ -109,6 +109,7 @@ def _():
         page.goto(f"http://127.0.0.1:{port}")
         lab = Driver(page)
         lab.wait_for_picture()
+        lab.button("Result alone").click()
         lab.go_to(30)
         lab.drag(lab.key("angle", 30), (0, 40))
         wait_for((tmp_path / "seen.json").exists, "Python to see the edit")

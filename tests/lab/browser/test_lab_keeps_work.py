@@ -4,12 +4,13 @@ import contextlib
 import random
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 import vidlab as vl
 from tests.lab.browser.opened import CLIP, SPIN, OpenedLab
 from tests.lab.driver import middle
-from tests.lab.footage import SIZE
+from tests.lab.footage import SIZE, pattern
 from tests.lab.hosts import Notebook, wait_for
 from tests.lab.slow_link import SlowLink
 
@@ -189,3 +190,13 @@ def test_on_a_slow_link_the_picture_shrinks_and_the_drag_stays_live(server, new_
         link.bytes_a_second = float("inf")
         lab.settle()
         assert width() == 448
+
+
+def test_frames_that_cannot_be_read_are_reported_and_the_rest_still_work(open_lab, tmp_path):
+    for number, frame in enumerate(pattern(12)):
+        Image.fromarray(frame).save(tmp_path / f"{number:02}.png")
+    (tmp_path / "07.png").write_bytes((tmp_path / "07.png").read_bytes()[:100])
+    lab = open_lab("vl.Rotate(5)", clip=f"vl.open({str(tmp_path)!r}, device='cpu')")
+    expect(lab.root.get_by_role("alert")).to_contain_text("07.png")
+    lab.go_to(9)
+    lab.shows_result()

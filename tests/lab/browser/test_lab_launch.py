@@ -37,6 +37,7 @@ def test_it_opens_on_a_playing_lab_behind_a_token_on_localhost(new_page, tmp_pat
         lab.wait_for_picture()
         wait_for(lambda: lab.frame > 0, "playback")
         lab.click(lab.on_picture("Source", (30, 40), SIZE))
+    assert "vidlab.lab.server_extension | extension was successfully loaded" in log.read_text()
     (point,) = json.loads((tmp_path / f"{video.name}.lab.json").read_text())["points"]
     assert point["keys"]["track"][0]["xy"] == pytest.approx([30, 40], abs=0.02)
 

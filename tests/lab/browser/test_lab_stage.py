@@ -96,6 +96,7 @@ def test_handles_move_turn_and_scale(open_lab):
     with lab.dragging(lab.handle("turn"), (-5, 0)):
         for turned in map(math.radians, range(30, 451, 30)):
             lab.page.mouse.move(x - reach * math.sin(turned), y - reach * math.cos(turned))
+        expect(lab.key("angle", 12, "Keys")).to_be_attached()
     lab.shows_result()
     assert lab.recipe.steps[1].angle.keys[12].value == pytest.approx(450, abs=0.1)
     lab.drag(lab.handle("pivot"), (5 * lab.zoom, 0))

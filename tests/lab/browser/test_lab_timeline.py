@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 import vidlab as vl
 from tests.lab.browser.opened import CLIP, SPIN, OpenedLab
 from tests.lab.driver import box_of, middle
+from tests.lab.footage import SIZE
 from tests.lab.hosts import Notebook, wait_for
 
 START = {0: 0, 30: 40, 59: -20}
@@ -259,3 +260,19 @@ def test_an_array_shows_as_a_line_and_turns_into_keys(open_lab):
     curve = lab.recipe.steps[0].angle
     assert len(curve.keys) <= 6
     np.testing.assert_allclose(curve.at(np.arange(60)), 30 * np.sin(np.arange(60) / 9), atol=0.6)
+
+
+def test_it_keeps_playing_the_drag_in_hand(open_lab):
+    lab = open_lab("vl.Color(vl.Curve({0: 1}))")
+    lab.key("brightness", 0).click()
+    lab.press("Space")
+    with lab.dragging(lab.get("Key value"), (-200, 0)):
+        black = set()
+
+        def watch():
+            if not lab.pixels("Result", SIZE).any():
+                black.add(lab.frame)
+            return len(black) > 10
+
+        wait_for(watch, "the unfinished edit to play")
+        assert lab.recipe == vl.Recipe(vl.Color(vl.Curve({0: 1})))
