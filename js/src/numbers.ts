@@ -1,7 +1,8 @@
 export const clamp = (value: number, low: number, high: number) =>
   Math.min(high, Math.max(low, value));
 
-export const round = (value: number, digits: number) => Number(value.toFixed(digits));
+export const round = (value: number, digits: number) =>
+  Math.round(value * 10 ** digits) / 10 ** digits;
 
 /** Short enough for a field, and never in exponent form for everyday values. */
 export const format = (value: number) =>

@@ -16,7 +16,7 @@ import { Presenter } from "./stream/presenter";
 import { aligned, type Demand, Stream } from "./stream/stream";
 import { TimeAxis } from "./timeline/axis";
 
-const PLOT_COLUMNS = 400;
+const PLOT_COLUMNS = 300;
 
 export class Session {
   private readonly client = randomId();

@@ -93,7 +93,9 @@ class Document:
                 try:
                     self._perform(edit["label"], edit["ops"])
                 except Exception as error:  # whatever is wrong with it, later edits must not wait
-                    refusals.append(f"{edit['label']}: {message_of(error)}")
+                    why = message_of(error)
+                    # A message that begins with a step's name already says what it is about.
+                    refusals.append(why if why[:1].isupper() else f"{edit['label']}: {why}")
                 self._note_applied({author: edit["serial"]})
                 self.serial += 1
             if self.revision != revision:

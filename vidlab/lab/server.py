@@ -48,6 +48,8 @@ class Server:
         match request:
             case {"kind": "sync"}:
                 return self._sync(request)
+            case {"kind": "ping"}:
+                return {}, []
             case {"kind": "hello"}:
                 catalog = [kind.describe() for kind in STEP_TYPES.values()]
                 offers = document.keeper.offers(snapshot)

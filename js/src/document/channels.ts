@@ -44,13 +44,12 @@ export function modeOf(value: Value): Mode {
   return value.held === undefined ? "other" : "array";
 }
 
-function partName(field: Field, indices: number[]): string {
-  if (field.kind === "matrix") return indices.length ? `[${indices.join(", ")}]` : "";
+function partName({ kind, name }: Field, indices: number[]): string {
   const [first, ...rest] = indices;
-  const corner = field.kind === "corners" && first !== undefined;
-  return [corner ? CORNERS[first] : "", ...(corner ? rest : indices).map((axis) => "xy"[axis])]
-    .join(" ")
-    .trim();
+  if (first === undefined) return name;
+  if (kind === "matrix") return `${name} [${indices.join(", ")}]`;
+  const axes = (kind === "corners" ? rest : indices).map((axis) => "xy"[axis]);
+  return [kind === "corners" ? CORNERS[first] : name, ...axes].join(" ");
 }
 
 function* animated(value: Value, indices: number[] = []): Generator<[Value, number[]]> {
@@ -72,7 +71,7 @@ export function channelsOf(doc: Doc, catalog: StepType[]): Channel[] {
         channels.push({
           ...channel(["steps", step.id, field.name, ...indices], value),
           owner: step.step,
-          label: `${field.name} ${partName(field, indices)}`.trim(),
+          label: partName(field, indices),
           color: paletteColor(channels.length + 4),
           field,
         });

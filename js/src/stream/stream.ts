@@ -166,7 +166,7 @@ export class Stream {
   private lacks(frame: number): boolean {
     const { width, step } = this.demand.value;
     const picture = this.cache.pictures.get(frame);
-    const wideEnough = this.pace.moving(width).width * 0.6;
+    const wideEnough = this.pace.moving(width).width * 0.9;
     if (this.isFresh(picture) && picture.step === step && picture.results.width >= wideEnough) {
       return false;
     }
@@ -196,12 +196,13 @@ export class Stream {
     const { editor } = this;
     const flight = { epoch: editor.epoch.value, inputTime: editor.inputTime, run };
     const known = editor.state.value?.serial;
-    const began = performance.now();
+    if (!this.flights.size) void this.pace.ping(this.link);
+    const answered = this.pace.time();
     this.flights.add(flight);
     try {
       const reply = await this.link.ask<SyncReply>("sync", { ...body, run, known });
       const moving = reply.run && run?.quality ? run.count : 0;
-      this.pace.observe(performance.now() - began, reply.work_ms, moving, body.draft !== null);
+      answered(reply.work_ms, moving, body.draft !== null && !this.player.playing.value);
       if (this.flights.has(flight)) batch(() => this.land(flight, reply, body.draft !== null));
     } catch (error) {
       if (error instanceof Timeout) this.plotAsked = "";

@@ -106,6 +106,7 @@ export function Graph({ time, navigation }: Lane) {
   return (
     <div class="vl-lane vl-graph">
       <div class="vl-graph-side">
+        {lines.length === 2 && <p style={{ color: channel.color }}>── x ╌╌ y</p>}
         <Caption channel={channel} />
         {levels.map((level) => (
           <span key={level} class="vl-level" style={{ top: `${values.to(level)}px` }}>
@@ -128,14 +129,7 @@ export function Graph({ time, navigation }: Lane) {
             d={levels.map((v) => `M0 ${Math.round(values.to(v)) + 0.5}H9999`).join("")}
           />
           {linePaths(plot, time, values).map((d, index) => (
-            <g key={index} class="vl-curve">
-              <path d={d} stroke-dasharray={index ? "5 4" : undefined} />
-              {lines.length === 2 && (
-                <text x={26} y={values.to(lines[index]?.find((value) => value !== null) ?? 0) - 7}>
-                  {"xy"[index]}
-                </text>
-              )}
-            </g>
+            <path key={index} class="vl-curve" d={d} stroke-dasharray={index ? "5 4" : undefined} />
           ))}
           <BezierHandles channel={channel} time={time} values={values} onPress={holdRange} />
           <Diamonds spots={spots} time={time} values={values} onPress={holdRange} />

@@ -19,14 +19,14 @@ export function HelpDialog() {
   const rows = [...GESTURES, ...SHORTCUTS.map(({ keys, does }) => [keys[0], does])];
   return (
     <Dialog title="Keys and gestures" onClose={useView().close}>
-      <dl class="vl-help">
+      <div class="vl-help">
         {rows.map(([input, effect]) => (
           <div key={input}>
-            <dt>{effect}</dt>
-            <dd>{input}</dd>
+            {effect}
+            <span>{input}</span>
           </div>
         ))}
-      </dl>
+      </div>
     </Dialog>
   );
 }

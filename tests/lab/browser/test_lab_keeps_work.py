@@ -169,20 +169,19 @@ def test_on_a_slow_link_the_picture_shrinks_and_the_drag_stays_live(server, new_
         contextlib.closing(SlowLink(server.port)) as link,
         contextlib.closing(Notebook(server, new_page(), port=link.port)) as notebook,
     ):
+        OpenedLab.open(notebook)  # JupyterLab fetches its widget code before the link is slow
+        link.round_trip_seconds, link.bytes_a_second = 0.05, 150_000
         lab = OpenedLab.open(notebook, SPIN, clip=f"{CLIP}.resize(448, 252)")
-        lab.go_to(30)
-        link.round_trip_seconds, link.bytes_a_second = 0.05, 100_000
 
         def width():
             return int(lab.canvas.get_attribute("data-preview-width"))
 
-        assert width() == 448
         rng, pictures = random.Random(1), set()
-        x, y = middle(lab.key("angle", 30))
+        x, y = middle(lab.key("angle", 0))
         with lab.dragging((x, y), (0, 10)):
 
             def move_on():
-                lab.page.mouse.move(x, y + rng.uniform(5, 90))
+                lab.page.mouse.move(x, y - rng.uniform(5, 90))
                 pictures.add(lab.pixels("Result", SIZE).tobytes())
                 return width() < 448 and len(pictures) > 5
 

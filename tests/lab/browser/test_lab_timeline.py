@@ -253,7 +253,7 @@ def test_the_notebook_keeps_only_its_own_keys(open_lab, server):
 
 def test_an_array_shows_as_a_line_and_turns_into_keys(open_lab):
     lab = open_lab("vl.Rotate(30 * np.sin(np.arange(60) / 9))")
-    expect(lab.get("Graph").locator(".vl-curve path")).to_be_visible()
+    expect(lab.get("Graph").locator(".vl-curve")).to_be_visible()
     lab.go_to(14)
     lab.button("Turn into keys").click()
     lab.shows_result()
