@@ -52,12 +52,19 @@ def warp(frame, matrix, size=None, fill=0, interpolation="linear"):
     if interpolation == "nearest":
         return tap(frame, np.floor(u).astype(int), np.floor(v).astype(int), fill)
     left, top = np.floor(u - 0.5).astype(int), np.floor(v - 0.5).astype(int)
+    kernel, reach = (
+        (_cubic, range(-1, 3)) if interpolation == "cubic" else (lambda d: 1 - d, (0, 1))
+    )
     out = 0
-    for x in (left, left + 1):
-        for y in (top, top + 1):
-            weight = (1 - abs(u - 0.5 - x)) * (1 - abs(v - 0.5 - y))
+    for x in (left + i for i in reach):
+        for y in (top + j for j in reach):
+            weight = kernel(abs(u - 0.5 - x)) * kernel(abs(v - 0.5 - y))
             out = out + weight[..., None] * tap(frame, x, y, fill)
-    return out
+    return out.clip(0, 255)
+
+
+def _cubic(d, a=-0.75):
+    return np.where(d < 1, (a + 2) * d**3 - (a + 3) * d**2 + 1, a * (d**3 - 5 * d**2 + 8 * d - 4))
 
 
 def blur(frame, sigma, window=None):

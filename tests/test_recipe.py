@@ -12,6 +12,8 @@ import vidlab as vl
 from vidlab.export.script import script
 from vidlab.recipe.step import STEP_TYPES
 
+POINTS = {"a": (10, 10), "b": (30, 15)}
+
 
 def run(code):
     exec(code, names := {})
@@ -44,9 +46,16 @@ def test_the_rarer_forms_survive(tmp_path):
         vl.Warp(np.ones((3, 2, 3))),
         vl.CornerPin(np.ones((4, 4, 2))),
         vl.CornerPin([np.ones((3, 2)), "nose", ([1, 2, 3], 4), (0, 0)]),
-        vl.Flip(swap=[("a", "b")]),
+        vl.Flip(vl.Chance(0.25), swap=[("a", "b")]),
+        vl.Translate(vl.Random(vl.Curve({0: 1}), [1, 2]), vl.Random(0, vl.Expr("t"), period=4)),
+        vl.Stabilize(
+            ["a"], "rigid", {"a": (1, vl.Random(0, 1)), "curve": vl.Track({0: (1, 2)})}, 3, True
+        ),
+        vl.Pin({"a": (1, 2), "b": "a"}),
+        vl.Redact("a", 4),
         fill=(1, 2, 3),
         interpolation="nearest",
+        antialias=True,
     )
     assert_round_trips(recipe, tmp_path)
 
@@ -55,7 +64,10 @@ def test_the_rarer_forms_survive(tmp_path):
 def test_every_step_is_public_described_saved_and_rendered(name, device, tmp_path):
     kind = getattr(vl, name)
     assert json.dumps(kind.describe())
-    recipe, clip = vl.Recipe(kind.starter(40, 30)), vl.Clip(noise(2, 30, 40))
+    recipe, clip = (
+        vl.Recipe(kind.starter(40, 30, POINTS)),
+        vl.Clip(noise(2, 30, 40)).with_points(POINTS),
+    )
     assert_round_trips(recipe, tmp_path)
     assert gap(recipe(clip.to(device)).numpy(), recipe(clip).numpy()) <= 1
 

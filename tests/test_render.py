@@ -33,10 +33,12 @@ def random_matrices(count, size, perspective, seed=0):
 @pytest.mark.parametrize("fill", FILLS)
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("perspective", [False, True])
-def test_linear_warps(device, fill, size, perspective):
+@pytest.mark.parametrize("interpolation", ["linear", "cubic"])
+def test_warps(device, fill, size, perspective, interpolation):
+    options = {"fill": fill, "interpolation": interpolation}
     frames, matrices = noise(5, *size[::-1]), random_matrices(5, size, perspective)
-    wanted = [reference.warp(*pair, fill=fill) for pair in zip(frames, matrices, strict=True)]
-    assert gap(render(device, frames, vl.Warp(matrices), fill=fill), wanted) < 0.6
+    wanted = [reference.warp(*pair, **options) for pair in zip(frames, matrices, strict=True)]
+    assert gap(render(device, frames, vl.Warp(matrices), **options), wanted) < 0.6
 
 
 @pytest.mark.parametrize("fill", FILLS)
@@ -58,7 +60,7 @@ def test_nearest_breaks_ties_upwards(device):
     assert np.array_equal(got, frames[:, 1::2, 1::2])
 
 
-@pytest.mark.parametrize("interpolation", ["nearest", "linear"])
+@pytest.mark.parametrize("interpolation", ["nearest", "linear", "cubic"])
 def test_moves_along_the_grid_keep_every_level(device, interpolation):
     frames = noise(2, 45, 70)
     for steps, wanted in [
@@ -168,6 +170,30 @@ def test_a_picture_moved_far_away(device, fill):
     frames = np.full((1, 20, 30, 3), 77, np.uint8)
     got = render(device, frames, vl.Translate(9e8, -9e8), fill=fill)
     assert (got == (77 if isinstance(fill, str) else fill)).all()
+
+
+@pytest.mark.parametrize("fill", [0, "reflect"])
+def test_an_antialiased_zoom_out_over_a_fine_pattern_does_not_shimmer(device, fill):
+    pattern = 255 * (np.indices((240, 240)).sum(axis=0) // 2 % 2).astype(np.uint8)
+    frames, zoom = np.broadcast_to(pattern, (40, 240, 240)), vl.Scale(np.linspace(0.25, 0.2, 40))
+    plain, smooth = (
+        render(device, frames, zoom, vl.Crop(30, 30), fill=fill, antialias=on)
+        for on in (False, True)
+    )
+    assert gap(smooth, np.full(smooth.shape, 127.5)) <= 1.5 < 100 < np.ptp(plain)
+
+
+def test_an_antialiased_picture_has_smooth_edges_and_stays_sharp_where_it_does_not_shrink(device):
+    white = np.full((30, 200, 200), 255, np.uint8)
+    zoom = np.linspace(0.2, 0.21, 30)
+    light = render(device, white, vl.Scale(zoom), antialias=True)[:, 100, :, 0].sum(axis=1) / 255
+    assert gap(light, 200 * zoom) < 0.05
+    frames = noise(2, 40, 40)
+    assert np.array_equal(render(device, frames, vl.Scale([1, 0.5]), antialias=True)[0], frames[0])
+    stripes = frames[:, :1].repeat(40, axis=1)
+    assert np.array_equal(
+        render(device, stripes, vl.Scale(1, 0.3), antialias=True)[:, 20], stripes[:, 20]
+    )
 
 
 def test_work_too_large_for_one_wave(gpu, monkeypatch):

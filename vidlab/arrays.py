@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable, Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -55,6 +56,32 @@ def as_floats(value: object) -> Floats | None:
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     array.flags.writeable = False
     return array
+
+
+class FrozenDict(Mapping[str, Any]):
+    def __init__(self, items: Mapping[str, Any]) -> None:
+        self._items = dict(items)
+
+    def __getitem__(self, name: str) -> Any:
+        return self._items[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+
+def comparable(value: Any) -> Hashable:
+    """The value in a form that == and hash take, however deep its arrays lie."""
+    if isinstance(value, np.ndarray):
+        return value.shape, (value + 0.0).tobytes()  # adding 0 turns -0 into 0
+    if isinstance(value, Mapping):
+        return frozenset((name, comparable(item)) for name, item in value.items())
+    return tuple(map(comparable, value)) if isinstance(value, tuple) else value
 
 
 def spelled(number: float) -> str:

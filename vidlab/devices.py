@@ -53,9 +53,15 @@ def resolve(device: str) -> str:
     import cupy
 
     number = int(match[1]) if match[1] else cupy.cuda.runtime.getDevice()
-    if number >= (count := cupy.cuda.runtime.getDeviceCount()):
+    if number >= (count := gpu_count()):
         raise DeviceError(f"there is no {device}: this machine has {count} GPU(s)")
     return f"cuda:{number}"
+
+
+def gpu_count() -> int:
+    import cupy
+
+    return int(cupy.cuda.runtime.getDeviceCount())
 
 
 def gpu_number(device: str) -> int:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import base64
 import html
 import io
+import textwrap
 from typing import Any
 
 from vidlab.clip import Clip
 from vidlab.media.encoders import Footage, encode
 from vidlab.media.pictures import encode_jpeg
-from vidlab.overlay import draw_points
+from vidlab.overlay import draw_boxes, draw_masks, draw_points
 
 MAX_FRAMES = 240
 MAX_SIDE = 480
@@ -22,6 +23,9 @@ def mime_bundle(clip: Clip) -> dict[str, Any]:
     if max(clip.width, clip.height) > MAX_SIDE:
         shown = shown.resize(MAX_SIDE) if clip.width > clip.height else shown.resize(None, MAX_SIDE)
     frames = shown.numpy()
+    if (masks := shown.masks) is not None:
+        draw_masks(frames, masks)
+    draw_boxes(frames, shown.boxes)
     draw_points(frames, shown.points)
     animation = io.BytesIO()
     footage = Footage((shown.width, shown.height), shown.times, shown.fps, [frames])
@@ -35,7 +39,7 @@ def mime_bundle(clip: Clip) -> dict[str, Any]:
     if shown.width < clip.width:
         caption += f" · shown at {shown.width}×{shown.height}"
     if clip.points:
-        caption += f" · points: {', '.join(clip.points)}"
+        caption += f" · points: {textwrap.shorten(', '.join(clip.points), 120, placeholder='…')}"
     page = (
         f'<div><img src="data:image/webp;base64,{_base64(animation.getvalue())}" alt="Video clip" '
         f'style="max-width:100%"><div style="font-size:85%;opacity:.7">{html.escape(caption)}'

@@ -116,7 +116,7 @@ def _cards() -> Iterator[Finding]:
     from vidlab.media import nvdec
 
     yield Finding("ok", "CuPy", cupy.__version__)
-    for number in range(cupy.cuda.runtime.getDeviceCount()):
+    for number in range(devices.gpu_count()):
         card, device = cupy.cuda.runtime.getDeviceProperties(number), f"cuda:{number}"
         name = f"{device}, {card['name'].decode()}, {card['totalGlobalMem'] / 2**30:.0f} GiB"
         try:

@@ -6,12 +6,14 @@ import os
 from pathlib import Path
 
 from vidlab import devices
-from vidlab.clip import Clip, clip_of, clip_of_video, even_timing
+from vidlab.clip import Clip
+from vidlab.contents import Contents
 from vidlab.errors import BadValueError, MediaError, brief
 from vidlab.files import PathLike
 from vidlab.history import Made
 from vidlab.media.location import Location
 from vidlab.media.memory import NpySource
+from vidlab.timing import VideoTiming, even_timing
 
 
 def open(source: PathLike | bytes, *, device: str = "auto", fps: float | None = None) -> Clip:
@@ -35,7 +37,7 @@ def open(source: PathLike | bytes, *, device: str = "auto", fps: float | None = 
 
     stills = ImageFolder(path) if path.is_dir() else NpySource(path)
     timing = even_timing(stills.length, 30 if fps is None else fps)
-    return clip_of(stills, devices.resolve(device), timing, made)
+    return Clip.holding(Contents.of(stills, devices.resolve(device), timing, made))
 
 
 def demo(*, device: str = "auto") -> Clip:
@@ -54,4 +56,11 @@ def _open_video(where: Path | bytes, device: str, fps: float | None, made: Made)
     if fps is not None:
         raise BadValueError("a video has its own times; fps is for folders and .npy files")
     device = devices.resolve(device)
-    return clip_of_video(VideoSource(Video(Location(where))), device, made)
+    video = Video(Location(where))
+    timing = VideoTiming(video.length, video.index.fps, video)
+    stored = Contents.of(VideoSource(video), device, timing, made)._replace(video=video)
+    if video.shown_size == stored.size:
+        return Clip.holding(stored)
+    # Non-square pixels are part of how the file is stored, and no step of the user's.
+    shown = Clip.holding(stored).resize(*video.shown_size).contents
+    return Clip.holding(shown._replace(route=stored.route, made=made))

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, nullcontext
-from typing import Any, TypeAlias
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from typing import Any, TypeAlias, TypeVar
 
 Task: TypeAlias = Generator[Any, None, None]
+Item = TypeVar("Item")
 
 
 def core_count() -> int:
@@ -55,3 +56,17 @@ def run_all(
                 future.result()
         finally:
             stop.set()
+
+
+@contextmanager
+def ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
+    """The same items, each made on a thread while the one before is in use. None is not one."""
+
+    def taken(pool: ThreadPoolExecutor) -> Iterator[Item]:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+    with ThreadPoolExecutor(1, "vidlab") as pool:
+        yield taken(pool)

@@ -16,7 +16,7 @@ from vidlab.arrays import DeviceArray, Pixels, Size
 from vidlab.clip import Clip
 from vidlab.media.memory import ArraySource
 from vidlab.recipe.geometry import affine
-from vidlab.recipe.passes import Pass, Resample
+from vidlab.recipe.passes import Cover, Pass, Resample, blur_table
 from vidlab.recipe.plan import Plan
 from vidlab.recipe.recipe import Recipe
 from vidlab.render.dispatch import render
@@ -98,13 +98,21 @@ def _scaled(spec: Pass, scale: float) -> Pass:
     if isinstance(spec, Resample):
         left, top, right, bottom = spec.box
         return Resample(source_size, size, (left * x, top * y, right * x, bottom * y))
-    spec_x, spec_y = np.divide(size, spec.size)
-    warp, blur = spec.warp, spec.blur
-    if warp is not None:
-        warp = affine(xx=spec_x, yy=spec_y) @ warp @ affine(xx=1 / x, yy=1 / y)
-    if blur is not None:
+    if isinstance(spec, Cover):
+        # The source was shrunk before it was covered, which spread it by a pixel.
+        discs = spec.discs * (x, y, max(x, y))
+        discs[..., 2] += discs[..., 2] > 0
+        return Cover(source_size, size, discs)
+    tables = dict(spec.tables)
+    if spec.warp is not None:
+        across, down = np.divide(size, spec.size)
+        last = "warp" if spec.bend is None else "rewarp"
+        tables["warp"] = spec.warp @ affine(xx=1 / x, yy=1 / y)
+        tables[last] = affine(xx=across, yy=down) @ tables[last]
+    if spec.blur is not None:
         # A window may cut the Gaussian short, so it is the kernel's true spread that is scaled.
         weights = spec.blur_weights
-        spread = scale * np.sqrt(2 * weights @ np.arange(weights.shape[1]) ** 2)
-        blur = np.column_stack([spread, np.ceil(3 * spread), blur[:, 2]])
-    return dataclasses.replace(spec, source_size=source_size, size=size, warp=warp, blur=blur)
+        spreads = scale * np.sqrt(2 * weights @ np.arange(weights.shape[2]) ** 2)
+        radius = np.ceil(3 * spreads.max(axis=1))
+        tables["blur"] = blur_table(spreads[:, 0], spreads[:, 1], radius, spec.blur[:, 3])
+    return dataclasses.replace(spec, source_size=source_size, size=size, **tables)

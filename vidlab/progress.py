@@ -13,9 +13,9 @@ _QUIET_SECONDS = 1.5
 
 @contextmanager
 def reporting(
-    progress: Progress | None, total: int, label: str
+    progress: Progress | None, total: int, label: str, unit: str = " frames"
 ) -> Iterator[Callable[[int], object]]:
-    """Yield a function to call with the number of frames done."""
+    """Yield a function to call with how much is done."""
     if progress is not None:
         yield lambda done: progress(done, total)
         return
@@ -24,5 +24,7 @@ def reporting(
     class Bar(tqdm):  # type: ignore[misc]
         monitor_interval = 0  # tqdm's watchdog is a thread that would outlive the call
 
-    with Bar(total=total, desc=label, unit=" frames", delay=_QUIET_SECONDS) as bar:
+    with Bar(
+        total=total, desc=label, unit=unit, unit_scale=unit == "B", delay=_QUIET_SECONDS
+    ) as bar:
         yield lambda done: bar.update(done - bar.n)

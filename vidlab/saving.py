@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Generator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -13,14 +12,16 @@ import numpy as np
 
 from vidlab import devices, overlay
 from vidlab.arrays import Pixels, finite_number
-from vidlab.clip import Clip, even_timing
+from vidlab.clip import Clip
 from vidlab.errors import BadValueError, MediaError, about
 from vidlab.files import PathLike, atomic_write
 from vidlab.media.encoders import DEFAULT_QUALITY, FORMATS, Footage, encode
 from vidlab.media.location import is_picture
 from vidlab.media.sound import Sound
 from vidlab.media.stills import write_folder, write_npy
+from vidlab.parallel import ahead
 from vidlab.progress import Progress, reporting
+from vidlab.timing import even_timing
 
 _STILL_WRITERS = {"": write_folder, ".npy": write_npy}
 _FRAMES_A_REPORT = 8
@@ -44,7 +45,11 @@ def save(
         if not 1 <= quality <= 100:
             raise BadValueError(f"must be from 1 to 100, not {quality:g}")
     times = clip.times if fps is None else even_timing(len(clip), fps).times()
-    sound = _sound(clip, times, suffix) if audio or audio is None else None
+    sound = (
+        _sound(clip, times, suffix)
+        if audio or (audio is None and not clip.contents.redacted)
+        else None
+    )
     if isinstance(sound, str) and audio:
         raise BadValueError(f"audio=True, but {sound}")
     with (
@@ -103,12 +108,9 @@ def _host_chunks(
     clip: Clip, draw_points: bool, report: Callable[[int], object]
 ) -> Generator[Pixels, None, None]:
     """A few frames at a time, while a thread renders the next ones."""
-    chunks = map(devices.to_host, clip.chunks())
     done = 0
-    with ThreadPoolExecutor(1, "vidlab") as ahead:
-        coming = ahead.submit(next, chunks, None)
-        while (chunk := coming.result()) is not None:
-            coming = ahead.submit(next, chunks, None)
+    with ahead(map(devices.to_host, clip.chunks())) as chunks:
+        for chunk in chunks:
             if draw_points:
                 overlay.draw_points(chunk, clip.points, done)
             for start in range(0, len(chunk), _FRAMES_A_REPORT):

@@ -13,7 +13,8 @@ import numpy as np
 
 from vidlab import devices
 from vidlab.arrays import as_floats, whole_number
-from vidlab.clip import Clip, clip_of, even_timing
+from vidlab.clip import Clip
+from vidlab.contents import Contents
 from vidlab.errors import BadValueError, MediaError, about, brief
 from vidlab.files import PathLike, atomic_write
 from vidlab.history import Made
@@ -22,6 +23,7 @@ from vidlab.media.memory import check_channels
 from vidlab.media.pictures import encode_jpeg
 from vidlab.media.records import MAX_RECORD_BYTES, SequenceExample, read_records, write_record
 from vidlab.parallel import core_count
+from vidlab.timing import even_timing
 
 _NO_MORE = object()
 
@@ -114,7 +116,10 @@ def read_tfrecord(
         known = rate is not None and rate.size == 1 and rate.dtype.kind in "fi" and rate.item() > 0
         timing = even_timing(len(pictures), rate.item() if known else 30)
         source = EncodedPictures(pictures, name, channels)
-        yield clip_of(source, device, timing, Made("memory")), _values(features.get(label_key))
+        yield (
+            Clip.holding(Contents.of(source, device, timing, Made("memory"))),
+            _values(features.get(label_key)),
+        )
 
 
 def _values(features: list[Any] | None) -> Any:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vidlab.arrays import Floats, frozen
+from vidlab.arrays import Floats, finite_number, frozen
+from vidlab.errors import BadValueError, about
 
 if TYPE_CHECKING:
     from vidlab.media.video import Video
@@ -31,6 +32,13 @@ class Timing:
 
     def _compute(self) -> Floats:
         return np.arange(self.length) / self.fps
+
+
+def even_timing(length: int, fps: float) -> Timing:
+    with about("fps"):
+        if (fps := finite_number(fps)) <= 0:
+            raise BadValueError(f"must be above 0, not {fps:g}")
+    return Timing(length, fps)
 
 
 @dataclass(frozen=True)

@@ -5,34 +5,29 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
 from vidlab.clip import Clip
 from vidlab.history import Made
-from vidlab.recipe.code import INDENT, Call, Writer
+from vidlab.recipe.code import INDENT, Call, Code, Verbatim, Writer
 from vidlab.recipe.curve import Track
 from vidlab.recipe.recipe import Recipe
 
 
-def script(clip: Clip, recipe: Recipe, seed: int = 0) -> str:
+def script(clip: Clip, recipe: Recipe, seed: int = 0) -> Code:
     """Defines `clip`, `recipe` and `result`; or `make(clip)`, if the frames came from memory."""
-    writer = Writer()
+    return Code(lambda writer: _script(clip, recipe, seed, writer))
+
+
+def _script(clip: Clip, recipe: Recipe, seed: int, writer: Writer) -> str:
     builder = _ClipCode(clip.history, writer)
     recipe_code = writer.statement("recipe = ", recipe)
-    call = writer.flat(Call("recipe", [_Verbatim("clip")], {"seed": seed} if seed else {}))
+    call = writer.flat(Call("recipe", [Verbatim("clip")], {"seed": seed} if seed else {}))
     if not builder.parameters:
         return writer.script("\n".join(builder.lines), recipe_code, f"result = {call}")
     body = "".join(f"{line}\n" for line in builder.lines)
     function = f"\ndef make({', '.join(builder.parameters)}):\n{body}{INDENT}return {call}"
     return writer.script(recipe_code, function)
-
-
-class _Verbatim:
-    """Code that a Writer is to leave as it is."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-
-    def __repr__(self) -> str:
-        return self.text
 
 
 class _ClipCode:
@@ -64,16 +59,16 @@ class _ClipCode:
                 break
             calls.append(earlier)
         first = calls[-1]
-        inputs = [_Verbatim(self._write(each, None)) for each in first.inputs]
+        inputs = [Verbatim(self._write(each, None)) for each in first.inputs]
         target = target or self._variable("source" if self._uses[made] > 1 else "part")
         for call in _without_overwritten_points(calls[::-1]):
             value = self._expression(call, inputs)
             self.lines.append(self._writer.statement(f"{target} = ", value, self._indent))
-            inputs = [_Verbatim(target)]
+            inputs = [Verbatim(target)]
         self._names[made] = target
         return target
 
-    def _expression(self, made: Made, inputs: list[_Verbatim]) -> Any:
+    def _expression(self, made: Made, inputs: list[Verbatim]) -> Any:
         match made.verb, made.arguments:
             case "open" | "demo", _:
                 return Call(f"vl.{made.verb}", made.arguments, made.keywords)
@@ -84,9 +79,9 @@ class _ClipCode:
                     "" if end is None else str(int(end))
                     for end in (span.start, span.stop, span.step)
                 ]
-                return _Verbatim(f"{inputs[0]}[{':'.join(ends).removesuffix(':')}]")
+                return Verbatim(f"{inputs[0]}[{':'.join(ends).removesuffix(':')}]")
             case "__getitem__", [frames]:
-                return _Verbatim(f"{inputs[0]}[{frames}]")
+                return Verbatim(f"{inputs[0]}[{self._writer.flat(np.array(frames))}]")
             case "with_points", [points]:
                 return Call(f"{inputs[0]}.with_points", [{n: _brief(p) for n, p in points.items()}])
         return Call(f"{inputs[0]}.{made.verb}", made.arguments, made.keywords)

@@ -10,8 +10,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from vidlab.arrays import Floats
+from vidlab.clip import Clip
 from vidlab.errors import BadValueError
 from vidlab.lab.snapshot import Footage, Held, Point, Snapshot
+from vidlab.points.positions import Positions
 from vidlab.recipe.curve import Track
 from vidlab.recipe.storage import recipe_from_json, recipe_to_json, value_from_json, value_to_json
 
@@ -71,9 +74,20 @@ def _dense(point: Point) -> bytes:
         if isinstance(value, Track):
             data = value_to_json(value)
         else:
-            data = {"float64": base64.b64encode(value.astype("<f8").tobytes()).decode()}
+            data = {"float64": _packed(value.xy), "confidence": _packed(value.confidence)}
+            data["out_of_shot"] = np.flatnonzero(value.out_of_shot).tolist()
         _dense_json[point.dense] = json.dumps(data).encode()
     return _dense_json[point.dense]
+
+
+def _packed(numbers: Floats | None) -> str | None:
+    return None if numbers is None else base64.b64encode(numbers.astype("<f8").tobytes()).decode()
+
+
+def _unpacked(text: str | None, *shape: int) -> Floats | None:
+    if text is None:
+        return None
+    return np.frombuffer(base64.b64decode(text, validate=True), "<f8").reshape(shape)
 
 
 def load(content: bytes, footage: Footage) -> tuple[Snapshot, dict[str, int]]:
@@ -117,7 +131,16 @@ def _held(point: _Point, length: int) -> Held | None:
     if "float64" not in point.dense:
         return Held(_track(point.dense))
     try:
-        raw = base64.b64decode(point.dense["float64"], validate=True)
-        return Held(np.frombuffer(raw, "<f8").reshape(length, 2))
+        xy = _unpacked(point.dense["float64"], length, 2)
+        confidence = _unpacked(point.dense.get("confidence"), length)
+        return Held(
+            Positions(xy, out_of_shot=point.dense.get("out_of_shot"), confidence=confidence)
+        )
     except (ValueError, TypeError):
         raise BadValueError(f"point {point.name!r} does not hold {length} positions") from None
+
+
+def with_saved_points(clip: Clip, content: bytes) -> Clip:
+    """The clip with the points of a lab file that was made on it."""
+    footage = Footage([clip])
+    return footage.with_points(load(content, footage)[0].points)

@@ -19,6 +19,8 @@ from vidlab.errors import BadValueError
 from vidlab.media.sound import Sound, SoundCopier
 
 DEFAULT_QUALITY = 80
+_REPEATABLE = {"fflags": "+bitexact"}  # no random identifiers, so a rerun writes the same bytes
+_X264_REPEATABLE = {"x264-params": "cpu-independent=1"}  # its AVX-512 code varies from run to run
 _BT709 = 1  # its code point for matrix, primaries and transfer alike
 
 
@@ -51,7 +53,7 @@ FORMATS = {
         "mp4",
         "libx264",
         "yuv420p",
-        lambda quality: {"crf": 50 - 0.4 * quality, "preset": "veryfast"},
+        lambda quality: {"crf": 50 - 0.4 * quality, "preset": "veryfast", **_X264_REPEATABLE},
         {"movflags": "+faststart"},
         sound_codec="aac",
     ),
@@ -100,7 +102,9 @@ def encode(
     options = spec.options(quality) | dict(tuning or {})
     name = f"file:{target}" if isinstance(target, Path) else target
     with (
-        av.open(name, "w", spec.muxer, container_options=spec.muxer_options) as container,
+        av.open(
+            name, "w", spec.muxer, container_options=spec.muxer_options | _REPEATABLE
+        ) as container,
         contextlib.ExitStack() as cleanup,
     ):
         stream: Any = container.add_stream(

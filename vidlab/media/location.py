@@ -23,8 +23,8 @@ class Location:
         self.data = where if isinstance(where, bytes) else None
         self.path = None if isinstance(where, bytes) else where.absolute()
         self.name = str(where) if self.path else "the video's bytes"
-        self._stamp = self._current_stamp()
-        self.size = self._stamp[0]
+        self.stamp = self._current_stamp()
+        self.size = self.stamp[0]
         if not self.size:
             raise MediaError(f"cannot read {self.name}: it is empty")
         with self.open() as file:
@@ -40,7 +40,7 @@ class Location:
         return status.st_size, status.st_mtime_ns
 
     def check_unchanged(self) -> None:
-        if self._current_stamp() != self._stamp:
+        if self._current_stamp() != self.stamp:
             raise MediaError(f"{self.name} has changed since it was opened; open it again")
 
     def unchanged_path(self) -> Path:

@@ -41,7 +41,7 @@ class ArraySource(StillSource):
     def __init__(
         self, frames: Any, channels: str = "rgb", fingerprint: bytes | None = None
     ) -> None:
-        self._given, self._channels, self._fingerprint = _as_array(frames), channels, fingerprint
+        self._given, self._channels, self._fingerprint = as_array(frames), channels, fingerprint
         self.device = devices.device_of(self._given)
         with devices.using(self.device) as xp:
             self._frames = _rgb_view(self._given, channels, xp)
@@ -89,13 +89,13 @@ class NpySource(StillSource):
             frames = np.load(self.location.unchanged_path(), mmap_mode="r", allow_pickle=False)
         except (ValueError, EOFError, OSError) as error:
             raise MediaError(f"it is not a whole .npy file of numbers ({error})") from None
-        return _rgb_view(_as_array(frames), "rgb", np)
+        return _rgb_view(as_array(frames), "rgb", np)
 
     def frame(self, number: int) -> np.ndarray:
         return np.array(self._mapped()[number], order="C")
 
 
-def _as_array(frames: Any) -> DeviceArray:
+def as_array(frames: Any) -> DeviceArray:
     if isinstance(frames, np.ndarray):
         return np.asarray(frames)
     if hasattr(frames, "__dlpack_device__"):

@@ -53,11 +53,7 @@ class VideoSource(Source):
     def runs(self, numbers: Ints, device: str, workers: int) -> list[Run]:
         video = self.video
         video.location.check_unchanged()
-        if numbers[-1] >= video.readable:
-            raise MediaError(
-                f"{video.location.name} is cut short: the last good frame is {video.readable - 1} "
-                f"of {video.length}, so clip[:{video.readable}] can be read"
-            )
+        video.check_readable(numbers[-1])
         groups = self._start_groups(numbers)
         borders = [0]
         longest = max(_MIN_RUN, len(numbers) // (4 * workers)) if workers > 1 else len(numbers)

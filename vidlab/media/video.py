@@ -190,6 +190,13 @@ class Video:
             good = max(0, good - self.setup.attributes["reorder_depth"])
         return int(index.firsts[group] + good)
 
+    def check_readable(self, frame: int) -> None:
+        if frame >= self.readable:
+            raise MediaError(
+                f"{self.location.name} is cut short: the last good frame is {self.readable - 1} "
+                f"of {self.length}, so clip[:{self.readable}] can be read"
+            )
+
     @cached_property
     def _display_stamps(self) -> Ints:
         """The shown frames' times, in the stream's ticks."""

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
+import io
 import json
 import math
+import sys
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
-from vidlab.arrays import plain
+from vidlab.arrays import comparable, plain
+from vidlab.files import PathLike, atomic_write
 from vidlab.recipe.curve import Curve, Key, Track
 from vidlab.recipe.expr import Expr
+from vidlab.recipe.random import Chance, Random
 
 LINE_LENGTH = 88
+LONGEST_INLINE = 64  # numbers, where there is a file for more
 INDENT = "    "
 
 
@@ -31,15 +39,63 @@ class Call:
         return _Summary().flat(self)
 
 
-class Writer:
-    """Writes the statements of one script, and gathers the imports that they need."""
+class Verbatim:
+    """Code that a Writer is to leave as it is."""
 
-    def __init__(self) -> None:
-        self.imports = {"import vidlab as vl"}
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+class Code(str):
+    """Python source that stands alone. `save` moves its long arrays to a file beside it."""
+
+    _write: Callable[[Writer], str]
+
+    def __new__(cls, write: Callable[[Writer], str]) -> Code:
+        code = super().__new__(cls, write(Writer()))
+        code._write = write
+        return code
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)
+
+    def files(self, name: str) -> dict[str, bytes]:
+        """The script under this name, and its .npz if it needs one."""
+        writer = Writer(data_name=f"{Path(name).stem}.npz")
+        files = {name: self._write(writer).encode()}
+        if writer.data_name and writer.data:
+            np.savez_compressed(buffer := io.BytesIO(), **writer.data)
+            files[writer.data_name] = buffer.getvalue()
+        return files
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        with contextlib.ExitStack() as drafts:
+            for name, content in self.files(Path(path).name).items():
+                target = Path(path).with_name(name)
+                drafts.enter_context(atomic_write(target, overwrite=overwrite)).write_bytes(content)
+
+
+class Writer:
+    """Writes the statements of one script, and gathers the imports and data that they need."""
+
+    def __init__(self, data_name: str | None = None) -> None:
+        self.imports: set[str] = set()
+        self.data_name = data_name  # None keeps every array in the script
+        self.data: dict[str, Any] = {}
+        self._stored: dict[Hashable, str] = {}
 
     def script(self, *blocks: str) -> str:
-        imports = sorted(self.imports, key=lambda line: (line.startswith("from"), line))
-        return "\n\n".join(["\n".join(imports), *blocks]) + "\n"
+        if self.data:
+            self.imports |= {"from pathlib import Path", "import numpy as np"}
+            name = self.flat(self.data_name)
+            blocks = f"data = dict(np.load(Path(__file__).with_name({name})))", *blocks
+        lines = sorted(self.imports, key=lambda line: (line.startswith("from"), line))
+        standard = [line for line in lines if line.split()[1] in sys.stdlib_module_names]
+        groups = standard, [line for line in lines if line not in standard]
+        return "\n\n".join([*("\n".join(group) for group in groups if group), *blocks]) + "\n"
 
     def statement(self, lead: str, value: Any, indent: str = "") -> str:
         """`lead` and the value: on one line if that fits, else with an item a line."""
@@ -70,6 +126,8 @@ class Writer:
             case Call(callee, arguments, keywords):
                 named = [(f"{name}=", item) for name, item in keywords.items()]
                 return f"{self._name(callee)}(", [*(("", item) for item in arguments), *named], ")"
+            case MappingProxyType() if self.data_name and len(value) > LONGEST_INLINE:
+                return self._long_keys(value)
             case Mapping():
                 return "{", [(f"{self.flat(key)}: ", item) for key, item in value.items()], "}"
             case np.ndarray():
@@ -89,12 +147,30 @@ class Writer:
         return repr(value)
 
     def _array(self, array: np.ndarray) -> str | tuple[str, list[tuple[str, Any]], str]:
-        return self._parts(array.tolist())
+        if not self.data_name or array.size <= LONGEST_INLINE:
+            return self._parts(array.tolist())
+        name = self._stored.setdefault(comparable(array), f"table{len(self._stored) + 1}")
+        self.data[name] = array
+        return f'data["{name}"]'
+
+    def _long_keys(self, keys: Mapping[float, Any]) -> str:
+        """Keys from two stored arrays, and after them the few that are more than numbers."""
+        plain_keys = {
+            f: k
+            for f, k in ((f, _as_call(k)) for f, k in keys.items())
+            if isinstance(k, float | tuple)
+        }
+        frames, values = (
+            self.flat(np.array([*part])) for part in (plain_keys, plain_keys.values())
+        )
+        others = {frame: key for frame, key in keys.items() if frame not in plain_keys}
+        return f"dict(zip({frames}, {values}))" + f" | {self.flat(others)}" * bool(others)
 
     def _name(self, callee: type | str) -> str:
         if isinstance(callee, str):
             return callee
         if callee.__module__.startswith("vidlab."):
+            self.imports.add("import vidlab as vl")
             return f"vl.{callee.__name__}"
         if callee.__module__ != "__main__":
             self.imports.add(f"from {callee.__module__} import {callee.__name__}")
@@ -121,4 +197,10 @@ def _as_call(value: Any) -> Any:
             return Call(Key, [value.value], given) if given else value.value
         case Expr():
             return Call(Expr, [value.text])
+        case Random():
+            return Call(
+                Random, [value.low, value.high], {"period": value.period} if value.period else {}
+            )
+        case Chance():
+            return Call(Chance, [value.p])
     return value.as_call() if hasattr(value, "as_call") else value

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
@@ -18,11 +18,12 @@ from vidlab.arrays import MAX_SIDE, Floats, Ints, as_floats, finite_number, spel
 from vidlab.errors import BadValueError, brief
 from vidlab.recipe.curve import Curve, Track
 from vidlab.recipe.expr import Expr
+from vidlab.recipe.random import Chance, Random
 from vidlab.recipe.scene import Scene
 
-Value: TypeAlias = float | Sequence[float] | Floats | Curve | Expr
+Value: TypeAlias = float | Sequence[float] | Floats | Curve | Expr | Random
 Place: TypeAlias = Sequence[Any] | Floats | Track | str
-Unit: TypeAlias = Literal["x", "y", "pixels", "degrees", "ratio"]
+Unit: TypeAlias = Literal["x", "y", "pixels", "frames", "degrees", "ratio"]
 
 MAX_MAGNITUDE = 1e9
 _ROUNDING = 1e-9  # 5 * sin(2 * pi) is a hair below 0, and is still a fine sigma
@@ -41,7 +42,13 @@ class Stretch(NamedTuple):
         return (self.new_length - 1) / (self.old_length - 1) if self.old_length > 1 else 1
 
     def factor(self, unit: Unit | None) -> float:
-        return {"x": self.x, "y": self.y, "pixels": math.sqrt(self.x * self.y)}.get(unit or "", 1)
+        by_unit = {
+            "x": self.x,
+            "y": self.y,
+            "pixels": math.sqrt(self.x * self.y),
+            "frames": self.time,
+        }
+        return by_unit.get(unit or "", 1)
 
     def retime(self, rows: Floats) -> Floats:
         _check_length(rows, self.old_length)
@@ -67,6 +74,10 @@ class Field:
     def rescale(self, value: Any, stretch: Stretch) -> Any:
         return value
 
+    def reads_points(self, value: Any) -> bool:
+        places = value if isinstance(value, tuple) else (value,)
+        return any(isinstance(place, str) for place in places)
+
     def columns(self, evaluated: Any) -> Iterator[tuple[str, Any]]:
         """(name suffix, column) for the table of values."""
         yield "", evaluated
@@ -82,7 +93,7 @@ def param(field: Field, *, default: Any = dataclasses.MISSING, kw_only: bool = F
 
 @dataclass(frozen=True, kw_only=True)
 class Number(Field):
-    """A constant, one number a frame, a Curve or an Expr."""
+    """A constant, one number a frame, a Curve, an Expr or a Random."""
 
     kind = "number"
     low: float | None = None
@@ -90,6 +101,10 @@ class Number(Field):
 
     def check(self, value: Any) -> Any:
         if isinstance(value, Expr):
+            return value
+        if isinstance(value, Random):
+            for bound in (value.low, value.high):
+                Number.check(self, bound)
             return value
         if isinstance(value, Curve):
             self._within(np.array([key.value for key in value.keys.values()]), list(value.keys))
@@ -111,6 +126,9 @@ class Number(Field):
             numbers = value.at(scene.frames)
         elif isinstance(value, Expr):
             numbers = np.broadcast_to(value.evaluate(scene.variable), scene.frames.shape)
+        elif isinstance(value, Random):
+            low, high = (Number.evaluate(self, bound, scene) for bound in (value.low, value.high))
+            return low + (high - low) * value.share(scene)
         else:
             return np.full(len(scene.frames), value)
         return self._within(numbers, scene.frames)
@@ -154,6 +172,8 @@ class OddNumber(Number):
 
     def rescale(self, value: Any, stretch: Stretch) -> Any:
         factor = stretch.factor(self.unit)
+        if isinstance(value, Random):
+            return _scaled_random(value, lambda bound: self.rescale(bound, stretch), stretch)
         if isinstance(value, Curve):
             keys = value.scaled(stretch.time, factor).keys
             at_least_one = {
@@ -178,7 +198,9 @@ class Position(Field):
         rows = as_floats(value)
         if rows is not None and rows.ndim == 2 and rows.shape[1] == 2:
             return _finite(rows)
-        return tuple(map(Number().check, _items(value, 2, "an (x, y), a Track or a point's name")))
+        return tuple(
+            map(Number().check, items_of(value, 2, "an (x, y), a Track or a point's name"))
+        )
 
     def evaluate(self, value: Any, scene: Scene) -> Floats:
         if isinstance(value, str):
@@ -219,7 +241,7 @@ class Corners(Field):
         rows = as_floats(value)
         if rows is not None and rows.ndim == 3 and rows.shape[1:] == (4, 2):
             return _finite(rows)
-        return tuple(map(Position().check, _items(value, 4, "four corners")))
+        return tuple(map(Position().check, items_of(value, 4, "four corners")))
 
     def evaluate(self, value: Any, scene: Scene) -> Floats:
         if isinstance(value, np.ndarray):
@@ -251,8 +273,8 @@ class Matrix(Field):
                 raise BadValueError(f"expected {wanted}, not shape {stack.shape}")
             if stack.ndim == 3:
                 return _finite(stack)
-        rows = _items(value, 2 if isinstance(value, Sized) and len(value) == 2 else 3, wanted)
-        return tuple(tuple(map(Number().check, _items(row, 3, wanted))) for row in rows)
+        rows = items_of(value, 2 if isinstance(value, Sized) and len(value) == 2 else 3, wanted)
+        return tuple(tuple(map(Number().check, items_of(row, 3, wanted))) for row in rows)
 
     def evaluate(self, value: Any, scene: Scene) -> Floats:
         matrices = np.zeros((len(scene.frames), 3, 3))
@@ -294,28 +316,24 @@ class Side(Field):
         return max(1, round(value * stretch.factor(self.unit)))
 
 
+@dataclass(frozen=True, kw_only=True)
 class Flag(Field):
-    kind = "flag"
+    """True or False; with `chance`, also a Chance, and then it is evaluated for each frame."""
 
-    def check(self, value: Any) -> bool:
+    kind = "flag"
+    chance: bool = False
+
+    def check(self, value: Any) -> Any:
+        if self.chance and isinstance(value, Chance):
+            return value
         if not isinstance(value, bool | np.bool_):
             raise BadValueError(f"expected True or False, not {brief(value)}")
         return bool(value)
 
-
-class NamePairs(Field):
-    kind = "pairs"
-
-    def check(self, value: Any) -> tuple[tuple[str, ...], ...]:
-        wanted = "pairs of names, such as [('left', 'right')]"
-        pairs = tuple(_items(pair, 2, wanted) for pair in _items(value, None, wanted))
-        names = [name for pair in pairs for name in pair]
-        if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
-            raise BadValueError(f"expected {wanted}, each name once, not {brief(value)}")
-        return pairs
-
-    def columns(self, evaluated: Any) -> Iterator[tuple[str, Any]]:
-        return iter(())
+    def evaluate(self, value: Any, scene: Scene) -> Any:
+        if isinstance(value, Chance):
+            return value.draw(scene)
+        return np.full(len(scene.frames), value) if self.chance else value
 
 
 def on_frames(rows: Floats, scene: Scene) -> Floats:
@@ -336,14 +354,21 @@ def _finite(rows: Floats) -> Floats:
     return rows
 
 
-def _items(value: Any, count: int | None, wanted: str) -> tuple[Any, ...]:
+def items_of(value: Any, count: int | None, wanted: str) -> tuple[Any, ...]:
     listed = isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
     if not listed or count not in (None, len(value)):
         raise BadValueError(f"expected {wanted}, not {brief(value)}")
     return tuple(value)
 
 
+def _scaled_random(value: Random, scale: Callable[[Any], Any], stretch: Stretch) -> Random:
+    period = value.period and max(value.period * stretch.time, 1e-3)
+    return Random(scale(value.low), scale(value.high), period)
+
+
 def _scaled(value: Any, factor: float, stretch: Stretch) -> Any:
+    if isinstance(value, Random):
+        return _scaled_random(value, lambda bound: _scaled(bound, factor, stretch), stretch)
     if isinstance(value, Curve):
         return value.scaled(stretch.time, factor)
     if isinstance(value, Expr):

@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from vidlab.arrays import Bools, Floats, Size
+
+# Indices into a flat matrix: each entry of its adjugate is the first two's product less the last
+# two's, and its determinant is a signed sum of six products of three.
+_COFACTORS = np.array(
+    [
+        [(c + i) % 3 * 3 + (r + j) % 3 for r in range(3) for c in range(3)]
+        for i, j in ((1, 1), (2, 2), (1, 2), (2, 1))
+    ]
+)
+_DETERMINANT = np.array([(0, 4, 8), (1, 5, 6), (2, 3, 7), (2, 4, 6), (1, 3, 8), (0, 5, 7)]).T
+_SIGNS = np.array([1.0, 1, 1, -1, -1, -1])
+_IDENTITY = np.eye(3)
 
 
 def affine(xx: Any = 1, xy: Any = 0, yx: Any = 0, yy: Any = 1, x: Any = 0, y: Any = 0) -> Floats:
@@ -18,8 +31,9 @@ def affine(xx: Any = 1, xy: Any = 0, yx: Any = 0, yy: Any = 1, x: Any = 0, y: An
     return matrices
 
 
+@functools.lru_cache(maxsize=16)
 def identity(count: int) -> Floats:
-    return np.broadcast_to(np.eye(3), (count, 3, 3))
+    return np.broadcast_to(_IDENTITY, (count, 3, 3))
 
 
 def around(center: Floats, xx: Any = 1, xy: Any = 0, yx: Any = 0, yy: Any = 1) -> Floats:
@@ -53,32 +67,25 @@ def onto_corners(size: Size, corners: Floats) -> Floats:
 def move(matrices: Floats, xy: Floats) -> Floats:
     """Take (F, ..., 2) positions through (F, 3, 3) matrices."""
     m = matrices.reshape(len(matrices), *[1] * (xy.ndim - 2), 3, 3)
-    moved = m[..., 0] * xy[..., :1] + m[..., 1] * xy[..., 1:] + m[..., 2]
+    x, y = xy[..., 0], xy[..., 1]
     with np.errstate(all="ignore"):
-        return moved[..., :2] / moved[..., 2:]
-
-
-def _cofactors(matrices: Floats) -> tuple[Floats, Floats]:
-    """The two products in each cofactor. Far quicker than LAPACK on many small matrices."""
-    next_rows, last_rows = matrices[:, [1, 2, 0]], matrices[:, [2, 0, 1]]
-    return (
-        next_rows[..., [1, 2, 0]] * last_rows[..., [2, 0, 1]],
-        next_rows[..., [2, 0, 1]] * last_rows[..., [1, 2, 0]],
-    )
+        u, v, w = (m[..., row, 0] * x + m[..., row, 1] * y + m[..., row, 2] for row in range(3))
+        return np.stack([u / w, v / w], axis=-1)
 
 
 def invert(matrices: Floats) -> Floats:
-    cofactors = np.subtract(*_cofactors(matrices))
-    determinants = (matrices[:, 0] * cofactors[:, 0]).sum(axis=1)
-    return cofactors.transpose(0, 2, 1) / determinants[:, None, None]
+    """By cofactors, which is far quicker than LAPACK on many small matrices."""
+    entries = matrices.reshape(-1, 9).T
+    first, second, third, fourth = entries[_COFACTORS]
+    adjugate = first * second - third * fourth
+    return (adjugate / (entries[:3] * adjugate[::3]).sum(axis=0)).T.reshape(-1, 3, 3)
 
 
 def is_singular(matrices: Floats) -> Bools:
-    """Whether the determinant is lost in the rounding of its own terms, or all but zero."""
-    plus, minus = _cofactors(matrices)
-    plus, minus = matrices[:, 0] * plus[:, 0], matrices[:, 0] * minus[:, 0]
-    terms = (np.abs(plus) + np.abs(minus)).sum(axis=1)
-    return ~(np.abs((plus - minus).sum(axis=1)) > 1e-12 * terms + 1e-18)
+    """Whether the determinant is lost in the rounding of its own terms, or all but zero, or NaN."""
+    first, second, third = matrices.reshape(-1, 9).T[_DETERMINANT]
+    terms = first * second * third
+    return ~(np.abs(_SIGNS @ terms) > 1e-12 * np.abs(terms).sum(axis=0) + 1e-18)
 
 
 def is_perspective(matrices: Floats) -> Bools:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,13 @@ from numpy.typing import NDArray
 from vidlab.arrays import MAX_SIDE, Floats, Ints, Size, as_floats, whole_number
 from vidlab.errors import BadValueError, about, brief
 from vidlab.recipe.geometry import affine, invert
+from vidlab.recipe.route import BEND_UNIT, Route
 
 Fill: TypeAlias = tuple[int, int, int] | Literal["edge", "reflect"]
-Interpolation: TypeAlias = Literal["nearest", "linear"]
+Interpolation: TypeAlias = Literal["nearest", "linear", "cubic"]
 Box: TypeAlias = tuple[float, float, float, float]
+
+_FROM_INDEX = affine(x=0.5, y=0.5)
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,9 @@ class Resample:
         left, top, right, bottom = self.box
         x, y = self.size[0] / (right - left), self.size[1] / (bottom - top)
         return affine(xx=x, yy=y, x=-left * x, y=-top * y)
+
+    def route(self, count: int) -> Route:
+        return Route((np.broadcast_to(self.matrix, (count, 3, 3)),))
 
     @property
     def offset(self) -> tuple[int, int] | None:
@@ -81,49 +87,113 @@ class Resample:
 
 
 @dataclass(frozen=True, eq=False)
-class Filter:
-    """Warp, then blur, then colour, each optional and each giving whole levels."""
-
+class _Tabled:
     source_size: Size
     size: Size
-    fill: Fill = (0, 0, 0)
-    interpolation: Interpolation = "linear"
-    warp: Floats | None = None  # (F, 3, 3), source to output
-    blur: Floats | None = None  # (F, 3): sigma, radius, and mix in x + mix · (blurred − x)
-    color: Floats | None = None  # (F, 3, 4), on RGB from 0 to 255
 
-    @property
+    @cached_property
     def tables(self) -> dict[str, Any]:
-        named = {"warp": self.warp, "blur": self.blur, "color": self.color}
-        return {name: table for name, table in named.items() if table is not None}
+        values = ((name, getattr(self, name)) for name in self.__dataclass_fields__)
+        return {name: value for name, value in values if isinstance(value, np.ndarray)}
 
-    @property
+    @cached_property
     def layout(self) -> Hashable:
         """Passes with one layout differ only in their rows, and can be rendered together."""
-        return self.source_size, self.size, self.fill, self.interpolation, *self.tables
+        values = (getattr(self, name) for name in self.__dataclass_fields__)
+        return tuple(each.shape[1:] if isinstance(each, np.ndarray) else each for each in values)
 
-    def take(self, rows: Ints | slice) -> Filter:
+    @cached_property
+    def repeats(self) -> dict[int, Any]:
+        """The last pass that was made by joining this one to itself, by the count."""
+        return {}
+
+    def take(self, rows: Ints | slice) -> Self:
         return dataclasses.replace(self, **{n: table[rows] for n, table in self.tables.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class Cover(_Tabled):
+    """Paint black every pixel that a disc touches."""
+
+    discs: Floats  # (F, N, 3): x, y and radius, which is inf for the whole frame and -inf for none
+
+    @cached_property
+    def reaches(self) -> NDArray[np.float32]:
+        """The discs about pixel indices, grown so that they hold every touched pixel's centre."""
+        grown = self.discs + np.array([-0.5, -0.5, 0.71])
+        grown[..., 2] = np.where(self.discs[..., 2] > 0, grown[..., 2], -1)
+        return grown.clip(-1e15, 1e15).astype(np.float32)
+
+    def route(self, count: int) -> Route:
+        return Route.straight(count)
+
+
+@dataclass(frozen=True, eq=False)
+class Filter(_Tabled):
+    """Warp, then blur, then colour, each optional and each giving whole levels."""
+
+    fill: Fill = (0, 0, 0)
+    interpolation: Interpolation = "linear"
+    warp: Floats | None = None  # (F, 3, 3), source to output; with a bend, to where that starts
+    bend: Floats | None = None  # as route.py describes it
+    rewarp: Floats | None = None  # (F, 3, 3), from the bend to the output
+    blur: Floats | None = None  # (F, 4), as blur_table makes it
+    color: Floats | None = None  # (F, 3, 4), on RGB from 0 to 255
+
+    def route(self, count: int) -> Route:
+        if self.warp is None:
+            return Route.straight(count)
+        if self.bend is None or self.rewarp is None:
+            return Route((self.warp,))
+        return Route((self.warp, self.rewarp), (self.bend,))
 
     @cached_property
     def sampling(self) -> Floats:
-        """(F, 3, 3) from an output pixel's index to the source index to sample."""
+        """(F, 3, 3) to the source index to sample: from an output index, or from the bend."""
         assert self.warp is not None
         # Nearest breaks ties upwards; the nudge keeps float32 from breaking them at random.
         nudge = max(*self.size, *self.source_size) * 2**-22 * (self.interpolation == "nearest")
-        return affine(x=nudge - 0.5, y=nudge - 0.5) @ invert(self.warp) @ affine(x=0.5, y=0.5)
+        start = _FROM_INDEX if self.bend is None else affine(xx=BEND_UNIT, yy=BEND_UNIT)
+        return affine(x=nudge - 0.5, y=nudge - 0.5) @ invert(self.warp) @ start
+
+    @cached_property
+    def to_bend(self) -> Floats:
+        """(F, 3, 3) from an output index to the position that the bend takes."""
+        assert self.rewarp is not None
+        return affine(xx=1 / BEND_UNIT, yy=1 / BEND_UNIT) @ invert(self.rewarp) @ _FROM_INDEX
+
+    @cached_property
+    def largest_radius(self) -> int:
+        return 0 if self.blur is None else int(self.blur[:, 2].max())
+
+    @cached_property
+    def split(self) -> tuple[Filter, Filter]:
+        """The same as a warp alone, and then the rest."""
+        rest = Filter(self.size, self.size, blur=self.blur, color=self.color)
+        return dataclasses.replace(self, blur=None, color=None), rest
 
     @cached_property
     def blur_weights(self) -> NDArray[np.float32]:
-        """(F, largest radius + 1) Gaussian weights, from the centre outwards."""
+        """(F, 2, largest radius + 1) Gaussian weights across and down, from the centre outwards."""
         assert self.blur is not None
-        sigma, radius = self.blur[:, :1], self.blur[:, 1:2]
-        distance = np.arange(int(radius.max()) + 1)
-        weights = np.exp(-0.5 * (distance / np.maximum(sigma, 1e-3)) ** 2) * (distance <= radius)
-        return (weights / (2 * weights.sum(axis=1, keepdims=True) - 1)).astype(np.float32)
+        sigmas, radius = self.blur[:, :2, None], self.blur[:, 2:3, None]
+        distance = np.arange(self.largest_radius + 1)
+        # The exponent is bounded because exp is slow where it underflows.
+        weights = np.exp(np.maximum(-0.5 * (distance / np.maximum(sigmas, 1e-3)) ** 2, -40))
+        weights *= distance <= radius
+        return (weights / (2 * weights.sum(axis=2, keepdims=True) - 1)).astype(np.float32)
 
 
-Pass: TypeAlias = Resample | Filter
+Pass: TypeAlias = Resample | Filter | Cover
+
+
+def blur_table(sigma_x: Floats, sigma_y: Floats, radius: Floats, mix: Floats | float) -> Floats:
+    """Rows of the two sigmas, the radius, and `mix` in x + mix · (blurred − x)."""
+    table = np.empty((len(radius), 4))
+    table[:, 0], table[:, 1], table[:, 3] = sigma_x, sigma_y, mix
+    # Below a sigma of 0.15 the neighbours weigh less than 1e-9.
+    table[:, 2] = radius * (np.maximum(sigma_x, sigma_y) > 0.15)
+    return table
 
 
 def join(passes: Sequence[Pass]) -> Pass:
@@ -131,10 +201,17 @@ def join(passes: Sequence[Pass]) -> Pass:
     first = passes[0]
     if isinstance(first, Resample) or len(passes) == 1:
         return first
+    repeated = all(each is first for each in passes)
+    if repeated and (known := first.repeats.get(len(passes))):
+        return known
     tables: dict[str, Any] = {
         name: np.concatenate([getattr(each, name) for each in passes]) for name in first.tables
     }
-    return dataclasses.replace(first, **tables)
+    joined = dataclasses.replace(first, **tables)
+    if repeated:
+        first.repeats.clear()
+        first.repeats[len(passes)] = joined
+    return joined
 
 
 def checked_size(size: Size) -> Size:

@@ -6,15 +6,18 @@ import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from vidlab.arrays import Floats, Size
+from vidlab.arrays import Bools, Floats, Size
 from vidlab.errors import BadValueError, about
-from vidlab.recipe.geometry import identity, is_singular, move
-from vidlab.recipe.passes import Fill, Filter, Interpolation, Pass, Resample, checked_size
+from vidlab.recipe.geometry import is_singular
+from vidlab.recipe.packing import Sampling, antialiased, pack
+from vidlab.recipe.passes import Pass, Resample, checked_size
+from vidlab.recipe.route import Route
 from vidlab.recipe.scene import Scene
-from vidlab.recipe.step import Blur, Effect, Move, Params, Step, Tint
+from vidlab.recipe.step import Bend, Effect, Hide, Move, Params, Step, Swap
 
 
 @dataclass(frozen=True)
@@ -22,16 +25,23 @@ class Stage:
     """A step as it was evaluated."""
 
     size: Size  # of the picture that reaches it
-    matrices: Floats  # from the recipe's input to that picture
+    route: Route  # from the recipe's input to that picture
     params: Params | None  # None if it is bypassed
+    effect: Effect | None
+
+    @property
+    def matrices(self) -> Floats:
+        return self.route.matrices
 
 
 @dataclass(frozen=True)
 class Plan:
     passes: tuple[Pass, ...]
+    label_passes: tuple[Pass, ...]  # the same before antialiasing, for boxes and masks
     stages: tuple[Stage, ...]
-    matrices: Floats  # from the recipe's input to its output
+    route: Route  # from the recipe's input to its output
     scene: Scene  # the output
+    swaps: tuple[Swap, ...] = ()
 
     @property
     def size(self) -> Size:
@@ -41,86 +51,90 @@ class Plan:
     def points(self) -> Mapping[str, Floats]:
         return self.scene.points
 
+    @property
+    def matrices(self) -> Floats:
+        return self.route.matrices
 
-def make_plan(
-    steps: Sequence[Step], scene: Scene, fill: Fill, interpolation: Interpolation
-) -> Plan:
-    source = scene
-    passes = _PassList(fill, interpolation)
-    stages = []
-    matrices = identity(len(scene.frames))
+
+def make_plan(steps: Sequence[Step], scene: Scene, sampling: Sampling) -> Plan:
+    source, route = scene, Route.straight(len(scene.frames))
+    stages: list[Stage] = []
+    effects: list[Effect] = []
+    swaps: list[Swap] = []
 
     def widened(count: int) -> Scene:
-        return make_plan(steps[:count], source.whole(), fill, interpolation).scene
+        return make_plan(steps[:count], source.whole(), sampling).scene
 
     for count, step in enumerate(steps, 1):
-        at = None if step.bypass else step.evaluate(scene)
-        stages.append(Stage(scene.size, matrices, at))
-        if at is None:
-            continue
+        seen = source if step.reads_input else scene
+        at = None if step.bypass else step.evaluate(seen)
         with about(type(step).__name__):
-            effect = step.effect(at, scene)
-            if isinstance(effect, Move):
-                _check_move(effect, scene)
-        passes.add(effect, scene.size)
-        if isinstance(effect, Resample):
-            effect = Move(np.broadcast_to(effect.matrix, matrices.shape), effect.size)
-        if isinstance(effect, Move):
-            matrices = effect.matrices @ matrices
+            effect = None if at is None else step.effect(at, seen)
+            stages.append(Stage(scene.size, route, at, effect))
+            if effect is None:
+                continue
+            leg = _leg(effect, scene)
+        effects.insert(0 if isinstance(effect, Hide) else len(effects), effect)
+        if leg is not None:
+            route, points = route.then(leg), _moved(scene.points, leg)
+            if isinstance(effect, Move) and effect.swap:
+                swaps.append(effect.swap)
+                points = swapped(points, swaps[-1:])
             widen = source.widen and functools.cache(functools.partial(widened, count))
-            points = _moved_points(scene.points, effect)
-            scene = dataclasses.replace(scene, size=effect.size, points=points, widen=widen)
-    return Plan(tuple(passes.passes), tuple(stages), matrices, scene)
+            size = getattr(effect, "size", scene.size)
+            scene = dataclasses.replace(scene, size=size, points=points, widen=widen)
+    passes = pack(effects, source.size, sampling)
+    drawn = antialiased(passes) if sampling.antialias else passes
+    return Plan(drawn, passes, tuple(stages), route, scene, tuple(swaps))
 
 
-def _check_move(effect: Move, scene: Scene) -> None:
-    checked_size(effect.size)
-    singular = is_singular(effect.matrices)
-    if singular.any():
-        raise BadValueError(
-            f"the matrix is singular on frame {scene.frames[singular.argmax()]}: "
-            "it flattens the picture to a line or a point"
-        )
+def resampling_plan(spec: Resample, scene: Scene) -> Plan:
+    route = spec.route(len(scene.frames))
+    passes = () if spec.size == scene.size and spec.offset == (0, 0) else (spec,)
+    scene = dataclasses.replace(scene, size=spec.size, points=_moved(scene.points, route))
+    return Plan(passes, passes, (), route, scene)
 
 
-def _moved_points(points: Mapping[str, Floats], effect: Move) -> dict[str, Floats]:
+def _leg(effect: Effect, scene: Scene) -> Route | None:
+    """How the effect moves positions, if it does."""
+    match effect:
+        case Resample():
+            return effect.route(len(scene.frames))
+        case Bend(table):
+            return Route.bent(table)
+        case Move(matrices, size):
+            checked_size(size)
+            if (singular := is_singular(matrices)).any():
+                raise BadValueError(
+                    f"the matrix is singular on frame {scene.frames[singular.argmax()]}: "
+                    "it flattens the picture to a line or a point"
+                )
+            return Route((matrices,))
+    return None
+
+
+def _moved(points: Mapping[str, Floats], leg: Route) -> dict[str, Floats]:
     if not points:
         return {}
-    partners = {name: other for pair in effect.swaps for name, other in (pair, pair[::-1])}
-    stacked = np.stack([points[partners.get(name, name)] for name in points], axis=1)
-    return dict(zip(points, move(effect.matrices, stacked).swapaxes(0, 1), strict=True))
+    moved = leg.forward(np.stack(list(points.values()), axis=1))
+    return dict(zip(points, moved.swapaxes(0, 1), strict=True))
 
 
-class _PassList:
-    """Packs effects into as few passes as keep their order."""
+def swapped(named: Mapping[str, Any], swaps: Sequence[Swap], blank: Any = None) -> dict[str, Any]:
+    """Per-frame arrays by name, traded where the picture is mirrored.
 
-    def __init__(self, fill: Fill, interpolation: Interpolation) -> None:
-        self.passes: list[Pass] = []
-        self._new = functools.partial(Filter, fill=fill, interpolation=interpolation)
-        self._cut = False
-
-    def add(self, effect: Effect, size: Size) -> None:
-        match effect:
-            case Resample():
-                self.passes.append(effect)
-            case Move():
-                last = self._reopen(size, "blur", "color", unless=self._cut)
-                warp = effect.matrices if last.warp is None else effect.matrices @ last.warp
-                self.passes.append(dataclasses.replace(last, size=effect.size, warp=warp))
-                self._cut = effect.cuts
-            case Blur(sigma, radius, mix):
-                table = np.empty((len(sigma), 3))
-                # Below a sigma of 0.15 the neighbours weigh less than 1e-9.
-                table[:, 0], table[:, 1], table[:, 2] = sigma, radius * (sigma > 0.15), mix
-                last = self._reopen(size, "blur", "color")
-                self.passes.append(dataclasses.replace(last, blur=table))
-            case Tint(matrices):
-                self.passes.append(dataclasses.replace(self._reopen(size, "color"), color=matrices))
-
-    def _reopen(self, size: Size, *free: str, unless: bool = False) -> Filter:
-        """Take back the last pass if these of its tables are still free, or start another."""
-        last = self.passes[-1] if self.passes else None
-        if unless or not isinstance(last, Filter) or last.tables.keys() & free:
-            return self._new(size, size)
-        self.passes.pop()
-        return last
+    With `blank`, that stands in for a partner that is missing; without, such a pair is left.
+    """
+    named = dict(named)
+    for pairs, mirrored in swaps:
+        for left, right in pairs:
+            if sum(name in named for name in (left, right)) > (blank is None):
+                first, second = named.get(left, blank), named.get(right, blank)
+                where: Bools = mirrored.reshape(
+                    -1, *[1] * (max(np.ndim(first), np.ndim(second)) - 1)
+                )
+                named[left], named[right] = (
+                    np.where(where, second, first),
+                    np.where(where, first, second),
+                )
+    return named

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections import Counter
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
@@ -10,8 +12,10 @@ import numpy as np
 from vidlab.arrays import whole_number
 from vidlab.errors import BadValueError, about, brief
 from vidlab.files import PathLike
-from vidlab.recipe.code import Call, Writer
-from vidlab.recipe.fields import Stretch
+from vidlab.recipe.code import Call, Code
+from vidlab.recipe.expr import Expr
+from vidlab.recipe.fields import Flag, Stretch
+from vidlab.recipe.packing import Sampling
 from vidlab.recipe.passes import Fill, Interpolation
 from vidlab.recipe.plan import Plan, make_plan
 from vidlab.recipe.scene import Scene
@@ -43,11 +47,17 @@ class Recipe:
             if not isinstance(step, Step):
                 raise BadValueError(f"a Recipe takes steps, such as Rotate(10), not {brief(step)}")
         if not isinstance(interpolation, str) or interpolation not in get_args(Interpolation):
-            choices = " or ".join(map(repr, get_args(Interpolation)))
-            raise BadValueError(f"interpolation is {choices}, not {brief(interpolation)}")
-        if antialias:
-            raise BadValueError("warps cannot be antialiased; shrink with Resize, which is")
+            choices = ", ".join(map(repr, get_args(Interpolation)))
+            raise BadValueError(f"interpolation is one of {choices}, not {brief(interpolation)}")
+        with about("antialias"):
+            Flag().check(antialias)
         self._steps = steps
+        counts: Counter[type] = Counter()
+        self._placed = []
+        for step in steps:
+            self._placed.append(step.placed(counts[type(step)]))
+            counts[type(step)] += 1
+        self._last_plan: tuple[object, Plan] | None = None
         self._options: dict[str, Any] = {
             "fill": _checked_fill(fill),
             "interpolation": interpolation,
@@ -79,8 +89,30 @@ class Recipe:
         return _checked_clip(clip).apply(self, seed=seed)
 
     def plan(self, scene: Scene) -> Plan:
+        # The last plan that nothing but size, length and seed decided serves the next such clip.
+        plain = scene.widen is None and not (scene.points or scene.box_names or self._reads_seconds)
+        key, last = (scene.size, scene.length, scene.seed) if plain else None, self._last_plan
+        if plain and last is not None and last[0] == key:
+            return last[1]
         fill = (self.fill,) * 3 if isinstance(self.fill, int) else self.fill
-        return make_plan(self._steps, scene, fill, self.interpolation)
+        if plain:
+            scene = dataclasses.replace(scene, seconds=_never_read)  # which would keep a file open
+        plan = make_plan(self._placed, scene, Sampling(fill, self.interpolation, self.antialias))
+        self._last_plan = (key, plan) if plain else last
+        return plan
+
+    @cached_property
+    def _reads_seconds(self) -> bool:
+        leaves = (leaf for step in self._steps for leaf in step.leaves())
+        return any(isinstance(leaf, Expr) and "seconds" in leaf.variables for leaf in leaves)
+
+    @cached_property
+    def is_random(self) -> bool:
+        """Whether the seed matters."""
+        return any(step.is_random for step in self._steps)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_last_plan": None}
 
     def values(self, clip: Clip, seed: int = 0) -> pd.DataFrame:
         """Every parameter on every frame, in columns such as "Rotate.angle" and "Rotate2.angle"."""
@@ -108,12 +140,14 @@ class Recipe:
 
     def to_code(
         self, target: str = "vidlab", clip: Clip | None = None, *, bake: bool = False, seed: int = 0
-    ) -> str:
-        """Python source that defines `recipe`."""
-        if target != "vidlab":
-            raise BadValueError(f"the code target is 'vidlab', not {brief(target)}")
-        writer = Writer()
-        return writer.script(writer.statement("recipe = ", self))
+    ) -> Code:
+        """Python source: "vidlab" defines `recipe`; "dali" and "opencv" define `apply` for a clip.
+
+        `bake` freezes the values that randomness and points take on this clip.
+        """
+        from vidlab.export.targets import recipe_code
+
+        return recipe_code(self, target, clip, bake, seed)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Write a JSON file. It replaces an earlier recipe; any other file needs `overwrite`."""
@@ -141,6 +175,10 @@ class Recipe:
 
     def __repr__(self) -> str:
         return self.as_call().summary()
+
+
+def _never_read() -> Any:
+    raise AssertionError("no formula of this recipe reads seconds")
 
 
 def _checked_fill(fill: Any) -> int | Fill:

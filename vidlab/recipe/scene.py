@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from vidlab.arrays import Floats, Ints, Size
-from vidlab.errors import BadValueError, unknown_name
+from vidlab.arrays import Bools, Floats, Ints, Size, whole_number
+from vidlab.errors import BadValueError, about, unknown_name
+
+
+def checked_seed(seed: int) -> int:
+    if type(seed) is int and 0 <= seed < 2**64:
+        return seed
+    with about("seed"):
+        return whole_number(seed, -(2**63), 2**64 - 1) % 2**64
 
 
 @dataclass(frozen=True)
@@ -20,8 +28,11 @@ class Scene:
     length: int
     frames: Ints  # the frames being evaluated
     points: Mapping[str, Floats]  # on those frames
-    times: Callable[[], Floats]  # of the whole clip; lazy, as a long file may have to be read
+    seconds: Callable[[], Floats]  # on those frames; lazy, as a long file may have to be read
     widen: Callable[[], Scene] | None = None  # None when `frames` is the whole clip
+    seed: int | NDArray[np.uint64] = 0  # one a frame, where several clips are planned at once
+    out_of_shot: Mapping[str, Bools] = field(default_factory=dict)  # on the recipe's input
+    box_names: Collection[str] = ()
 
     def whole(self) -> Scene:
         """The same scene on every frame, for steps that look across time."""
@@ -36,7 +47,7 @@ class Scene:
         if name == "t":
             return self.frames / max(self.length - 1, 1)
         if name == "seconds":
-            return self.times()[self.frames]
+            return self.seconds()
         width, height = self.size
         return {"frame": self.frames, "frames": self.length, "width": width, "height": height}[name]
 

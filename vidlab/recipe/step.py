@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import inspect
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any, ClassVar, Self, TypeAlias, dataclass_transform
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, dataclass_transform
 
-import numpy as np
-
-from vidlab.arrays import Floats, Size
+from vidlab.arrays import Bools, Floats, FrozenDict, Size, comparable
 from vidlab.errors import about
 from vidlab.recipe.code import Call
 from vidlab.recipe.fields import Center, Field, Flag, Stretch, param
 from vidlab.recipe.passes import Resample
+from vidlab.recipe.random import Drawn
 from vidlab.recipe.scene import Scene
 
 STEP_TYPES: dict[str, type[Step]] = {}
@@ -23,12 +23,27 @@ STEP_TYPES: dict[str, type[Step]] = {}
 Params: TypeAlias = SimpleNamespace  # a step's parameters, each with one row a frame
 
 
+class Swap(NamedTuple):
+    pairs: tuple[tuple[str, str], ...]
+    mirrored: Bools  # the frames on which they trade names
+
+
 @dataclass(frozen=True)
 class Move:
     matrices: Floats
     size: Size
     cuts: bool = False  # whether later steps see only what is inside `size`
-    swaps: tuple[tuple[str, str], ...] = ()
+    swap: Swap | None = None
+
+
+@dataclass(frozen=True)
+class Bend:
+    table: Floats  # as route.py describes it
+
+
+@dataclass(frozen=True)
+class Hide:
+    discs: Floats  # as a Cover holds them
 
 
 @dataclass(frozen=True)
@@ -43,7 +58,7 @@ class Tint:
     matrices: Floats
 
 
-Effect: TypeAlias = Move | Resample | Blur | Tint
+Effect: TypeAlias = Move | Bend | Resample | Blur | Tint | Hide
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(param,))
@@ -60,6 +75,7 @@ class Step(StepBase):
     bypass: bool = param(Flag(), default=False, kw_only=True)
     fields: ClassVar[dict[str, Field]] = {}
     defaults: ClassVar[dict[str, Any]] = {}
+    reads_input: ClassVar[bool] = False  # whether it sees the recipe's input, wherever it stands
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
         super().__init_subclass__()
@@ -78,12 +94,12 @@ class Step(StepBase):
                 with about(f"{type(self).__name__}.{name}"):
                     object.__setattr__(self, name, field.check(value))
 
-    def effect(self, at: Params, scene: Scene) -> Effect:
+    def effect(self, at: Params, scene: Scene) -> Effect | None:
         raise NotImplementedError
 
     @classmethod
-    def starter(cls, width: int, height: int) -> Self:
-        """A valid step for a picture of this size, for the editor's menu."""
+    def starter(cls, width: int, height: int, points: Mapping[str, Any] | None = None) -> Self:
+        """A valid step for the editor's menu, for a picture of this size with points at (x, y)."""
         required = cls.fields.keys() - cls.defaults.keys()
         neutral: dict[str, Any] = {
             name: {"x": width, "y": height}.get(str(field.unit), 1)
@@ -122,6 +138,31 @@ class Step(StepBase):
             setattr(at, name, value)
         return at
 
+    def leaves(self) -> Iterator[Any]:
+        """Every number, curve, formula, random value and name in the step's parameters."""
+        return leaves_of(tuple(getattr(self, name) for name in self.fields))
+
+    @property
+    def is_random(self) -> bool:
+        return any(isinstance(leaf, Drawn) for leaf in self.leaves())
+
+    @property
+    def reads_points(self) -> bool:
+        return any(field.reads_points(getattr(self, name)) for name, field in self.fields.items())
+
+    def placed(self, occurrence: int) -> Self:
+        """The step with a stream of its own for each random value.
+
+        Streams go by the kind of step and its count among those, so other kinds can come and go.
+        """
+        if not self.is_random:
+            return self
+        placed = copy.copy(self)
+        for name in self.fields:
+            place = f"{type(self).__name__}/{occurrence}/{name}"
+            object.__setattr__(placed, name, _placed(getattr(self, name), place))
+        return placed
+
     def rescale(self, stretch: Stretch) -> Self:
         changed = {}
         for name, field in self.fields.items():
@@ -136,12 +177,12 @@ class Step(StepBase):
         keywords = {
             name: values[name]
             for name, default in self.defaults.items()
-            if _comparable(values[name]) != _comparable(default)
+            if comparable(values[name]) != comparable(default)
         }
         return Call(type(self), [v for n, v in values.items() if n not in self.defaults], keywords)
 
     def _key(self) -> Hashable:
-        return type(self).__name__, *(_comparable(getattr(self, name)) for name in self.fields)
+        return type(self).__name__, *(comparable(getattr(self, name)) for name in self.fields)
 
     def __eq__(self, other: object) -> bool:
         return self._key() == other._key() if isinstance(other, Step) else NotImplemented
@@ -163,7 +204,21 @@ class Geometric(Step, abstract=True):
         return Move(self.matrices(at, scene), scene.size)
 
 
-def _comparable(value: Any) -> Hashable:
-    if isinstance(value, np.ndarray):
-        return value.shape, (value + 0.0).tobytes()  # adding 0 turns -0 into 0
-    return tuple(map(_comparable, value)) if isinstance(value, tuple) else value
+def _placed(value: Any, place: str) -> Any:
+    if isinstance(value, Drawn):
+        return value.placed(place)
+    if isinstance(value, tuple):
+        return tuple(_placed(item, f"{place}/{index}") for index, item in enumerate(value))
+    if isinstance(value, Mapping):
+        return FrozenDict({name: _placed(item, f"{place}/{name}") for name, item in value.items()})
+    return value
+
+
+def leaves_of(value: Any) -> Iterator[Any]:
+    if isinstance(value, Drawn):
+        yield from (value, *value.arguments().values())
+    elif isinstance(value, tuple | Mapping):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from leaves_of(item)
+    else:
+        yield value

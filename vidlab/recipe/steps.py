@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,6 @@ from vidlab.recipe.fields import (
     Corners,
     Flag,
     Matrix,
-    NamePairs,
     Number,
     OddNumber,
     Place,
@@ -23,9 +22,11 @@ from vidlab.recipe.fields import (
     param,
 )
 from vidlab.recipe.geometry import affine, around, corners_of, cos_sin, onto_corners
+from vidlab.recipe.name_fields import NamePairs
 from vidlab.recipe.passes import Resample
+from vidlab.recipe.random import Chance
 from vidlab.recipe.scene import Scene
-from vidlab.recipe.step import Blur, Effect, Geometric, Move, Params, Step, Tint
+from vidlab.recipe.step import Blur, Effect, Geometric, Move, Params, Step, Swap, Tint
 
 __all__ = [
     "Color",
@@ -115,16 +116,21 @@ class Flip(Step):
     `swap` lists pairs of names, such as left and right ears, that trade places in a mirror image.
     """
 
-    horizontal: bool = param(Flag(), default=True)
-    vertical: bool = param(Flag(), default=False)
+    horizontal: bool | Chance = param(Flag(chance=True), default=True)
+    vertical: bool | Chance = param(Flag(chance=True), default=False)
     swap: Sequence[tuple[str, str]] = param(NamePairs(), default=())
 
     def effect(self, at: Params, scene: Scene) -> Effect:
         for pair in at.swap:
-            for name in pair:
-                scene.point(name)
+            if not set(pair) <= set(scene.box_names):
+                for name in pair:
+                    scene.point(name)
         matrices = around(scene.center, xx=1 - 2 * at.horizontal, yy=1 - 2 * at.vertical)
-        return Move(matrices, scene.size, swaps=at.swap if at.horizontal != at.vertical else ())
+        return Move(
+            matrices,
+            scene.size,
+            swap=Swap(at.swap, at.horizontal != at.vertical) if at.swap else None,
+        )
 
 
 class Crop(Step):
@@ -147,7 +153,7 @@ class Resize(Step):
     height: int | None = param(Side(unit="y"), default=None)
 
     @classmethod
-    def starter(cls, width: int, height: int) -> Self:
+    def starter(cls, width: int, height: int, points: Mapping[str, Any] | None = None) -> Self:
         return cls(width)
 
     def effect(self, at: Params, scene: Scene) -> Effect:
@@ -160,7 +166,7 @@ class Warp(Geometric):
     matrix: Any = param(Matrix())
 
     @classmethod
-    def starter(cls, width: int, height: int) -> Self:
+    def starter(cls, width: int, height: int, points: Mapping[str, Any] | None = None) -> Self:
         return cls(np.eye(2, 3))
 
     def matrices(self, at: Params, scene: Scene) -> Floats:
@@ -177,7 +183,7 @@ class CornerPin(Geometric):
     corners: Any = param(Corners(handle="corners"))
 
     @classmethod
-    def starter(cls, width: int, height: int) -> Self:
+    def starter(cls, width: int, height: int, points: Mapping[str, Any] | None = None) -> Self:
         return cls(corners_of((width, height)))
 
     def matrices(self, at: Params, scene: Scene) -> Floats:

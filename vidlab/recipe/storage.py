@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
@@ -16,6 +16,7 @@ from vidlab.errors import BadValueError, VidlabError, about, brief
 from vidlab.files import PathLike, atomic_write, file_errors
 from vidlab.recipe.curve import Curve, Ease, Key, Track
 from vidlab.recipe.expr import Expr
+from vidlab.recipe.random import Chance, Random
 from vidlab.recipe.recipe import Recipe
 from vidlab.recipe.step import STEP_TYPES, Step
 
@@ -73,6 +74,12 @@ def value_to_json(value: Any) -> Any:
             return {"track": keys, "ease": value.ease}
         case Expr():
             return {"expr": value.text}
+        case Random():
+            return {"random": {name: value_to_json(v) for name, v in value.arguments().items()}}
+        case Chance():
+            return {"chance": plain(value.p)}
+        case Mapping():
+            return {"by_name": {name: value_to_json(item) for name, item in value.items()}}
         case np.ndarray():
             return {"per_frame": value.tolist()}
         case tuple():
@@ -99,6 +106,16 @@ def value_from_json(data: Any) -> Any:
             if (array := as_floats(rows)) is None:
                 raise BadValueError(f"per_frame holds rows of numbers, not {brief(rows)}")
             return array
+        case {"random": {"low": low, "high": high, **more}, **rest} if {*more} <= {
+            "period"
+        } and not rest:
+            return Random(
+                value_from_json(low), value_from_json(high), value_from_json(more.get("period"))
+            )
+        case {"chance": p, **rest} if not rest:
+            return Chance(p)
+        case {"by_name": dict(items), **rest} if not rest:
+            return {name: value_from_json(item) for name, item in items.items()}
         case dict():
             raise BadValueError(f"{brief(data)} is not a kind of value that vidlab knows")
         case list():
@@ -168,12 +185,17 @@ def save_recipe(recipe: Recipe, path: PathLike, overwrite: bool) -> None:
         draft.write_text(f'{{\n{options}  "steps": [\n{steps}\n  ]\n}}\n', encoding="utf-8")
 
 
-def load_recipe(path: PathLike) -> Recipe:
-    with file_errors("read", path), Path(path).expanduser().open("rb") as file, about(str(path)):
+def read_json(path: PathLike) -> Any:
+    with file_errors("read", path), Path(path).expanduser().open("rb") as file:
         try:
-            data = json.load(file)
+            return json.load(file)
         except (ValueError, RecursionError) as error:
-            raise BadValueError(f"it is not JSON ({error})") from None
+            raise BadValueError(f"{path}: it is not JSON ({error})") from None
+
+
+def load_recipe(path: PathLike) -> Recipe:
+    data = read_json(path)
+    with about(str(path)):
         return recipe_from_json(data)
 
 

@@ -9,14 +9,18 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vidlab.arrays import Floats, Pixels
+from vidlab.arrays import Ints, Pixels
 from vidlab.parallel import Task, run_all
-from vidlab.recipe.passes import Filter, Resample
+from vidlab.recipe.passes import Cover, Filter, Resample
 from vidlab.render.cpu_convert import to_rgb
 from vidlab.render.jobs import Job, Pictures, readings
 
 _BORDERS = {"edge": cv2.BORDER_REPLICATE, "reflect": cv2.BORDER_REFLECT_101}
-_INTERPOLATIONS = {"nearest": cv2.INTER_NEAREST, "linear": cv2.INTER_LINEAR}
+_INTERPOLATIONS = {
+    "nearest": cv2.INTER_NEAREST,
+    "linear": cv2.INTER_LINEAR,
+    "cubic": cv2.INTER_CUBIC,
+}
 _BAND_ROWS = 32
 
 
@@ -30,6 +34,8 @@ def render(jobs: Sequence[Job], out: Pixels) -> None:
                 for count, each in enumerate(job.passes, 1):
                     if isinstance(each, Resample):
                         frame = _resample(frame, each)
+                    elif isinstance(each, Cover):
+                        frame = _cover(frame, each, row)
                     else:
                         frame = _filter(frame, each, row, target if count == last else None)
                 if not np.may_share_memory(frame, target):
@@ -42,28 +48,71 @@ def render(jobs: Sequence[Job], out: Pixels) -> None:
 
 def _filter(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
     """The last stage writes to `into`, if that is given."""
-    blurs = spec.blur is not None and spec.blur[row, 1] > 0
+    blurs = spec.blur is not None and spec.blur[row, 2] > 0
     if spec.warp is not None:
-        frame = _warp(frame, spec, spec.sampling[row], None if blurs else into)
+        frame = _warp(frame, spec, row, None if blurs else into)
     if spec.blur is not None and blurs:
-        _, radius, mix = spec.blur[row].tolist()
-        half = spec.blur_weights[row, : int(radius) + 1]
-        kernel = np.concatenate([half[:0:-1], half])
+        radius, mix = spec.blur[row, 2:].tolist()
+        across, down = spec.blur_weights[row].take(_mirrored(int(radius)), axis=1)
         # GaussianBlur rounds its weights to 8 bits, which is up to 3 levels off, and is no faster.
         if mix == 1:
-            frame = cv2.sepFilter2D(frame, -1, kernel, kernel, into)
+            frame = cv2.sepFilter2D(frame, -1, across, down, into)
         else:
-            blurred = cv2.sepFilter2D(frame, cv2.CV_32F, kernel, kernel)
+            blurred = cv2.sepFilter2D(frame, cv2.CV_32F, across, down)
             frame = cv2.addWeighted(frame, 1 - mix, blurred, mix, 0, into, cv2.CV_8U)
     if spec.color is not None:
         frame = cv2.transform(frame, spec.color[row], into)
     return frame
 
 
-def _warp(frame: Any, spec: Filter, sampling: Floats, into: Pixels | None) -> Any:
+@functools.cache
+def _mirrored(radius: int) -> Ints:
+    return np.abs(np.arange(-radius, radius + 1))
+
+
+def _cover(frame: Any, spec: Cover, row: int) -> Any:
+    frame = frame.copy()
+    columns, rows = (np.arange(side, dtype=np.float32) for side in spec.size)
+    for x, y, reach in spec.reaches[row]:
+        across, down = (np.flatnonzero(abs(at - c) <= reach) for at, c in ((columns, x), (rows, y)))
+        if across.size and down.size:
+            near = np.s_[down[0] : down[-1] + 1, across[0] : across[-1] + 1]
+            squared = (rows[near[0], None] - y) ** 2 + (columns[near[1]] - x) ** 2
+            frame[near][squared <= reach * reach] = 0
+    return frame
+
+
+def _positions(spec: Filter, row: int) -> Any:
+    """(H, W, 2) source indices, worked out a band at a time so that they stay in the cache."""
     width, height = spec.size
+    positions = np.empty((height, width, 2), np.float32)
+    positions[..., 0], positions[..., 1] = np.arange(width), np.arange(height)[:, None]
+    for top in range(0, height, _BAND_ROWS):
+        band = positions[top : top + _BAND_ROWS]
+        if spec.bend is not None:
+            band[:] = _bent(cv2.perspectiveTransform(band, spec.to_bend[row]), spec.bend[row])
+        band[:] = cv2.perspectiveTransform(band, spec.sampling[row])
+        if spec.fill == "reflect":
+            period = np.maximum(2 * np.array(spec.source_size, np.float32) - 2, 1e-6)
+            band[:] = np.abs(band - period * np.rint(band / period))
+    return positions
+
+
+def _bent(positions: Any, table: Any) -> Any:
+    x, y = cv2.split(positions)
+    bent = [offset + along * x + down * y for offset, along, down in table[-3:, 2:].T.tolist()]
+    for pin_x, pin_y, *weights in table[:-3].tolist():
+        squared = np.square(x - pin_x) + np.square(y - pin_y) + 1e-30
+        radial = squared * cv2.log(squared)
+        for axis, weight in zip(bent, weights, strict=True):
+            cv2.scaleAdd(radial, weight, axis, axis)
+    return cv2.merge(bent)
+
+
+def _warp(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
+    (width, height), sampling = spec.size, spec.sampling[row]
     xx, xy, left, yx, yy, top, *bottom = sampling.ravel().tolist()
-    affine = bottom == [0, 0, 1]
+    affine = bottom == [0, 0, 1] and spec.bend is None
     shifted = affine and (xx, xy, yx, yy) == (1, 0, 0, 1) and left % 1 == top % 1 == 0
     if shifted and 0 <= left <= frame.shape[1] - width and 0 <= top <= frame.shape[0] - height:
         return frame[int(top) : int(top) + height, int(left) : int(left) + width]
@@ -72,6 +121,10 @@ def _warp(frame: Any, spec: Filter, sampling: Floats, into: Pixels | None) -> An
         border, level = _BORDERS[spec.fill], (0, 0, 0)
     else:
         border, level = cv2.BORDER_CONSTANT, spec.fill
+    # OpenCV's cubic reflects only once, which is wrong more than a picture's width out.
+    if spec.bend is not None or (spec.interpolation, spec.fill) == ("cubic", "reflect"):
+        method = _INTERPOLATIONS[spec.interpolation]
+        return cv2.remap(frame, _positions(spec, row), None, method, into, border, level)
     if affine:
         return cv2.warpAffine(frame, sampling[:2], spec.size, into, flags, border, level)
     return cv2.warpPerspective(frame, sampling, spec.size, into, flags, border, level)

@@ -16,7 +16,7 @@ from vidlab.arrays import Ints, Size
 from vidlab.media.memory import ArraySource
 from vidlab.parallel import Task, run_all
 from vidlab.picture import Surface
-from vidlab.recipe.passes import Pass, Resample
+from vidlab.recipe.passes import Cover, Pass, Resample
 from vidlab.render import cuda_convert, cuda_filter
 from vidlab.render.jobs import Job, Pictures, join_chains, readings
 from vidlab.render.kernel_cache import MAX_FRAMES_A_LAUNCH
@@ -56,6 +56,8 @@ def _run(chain: tuple[Pass, ...], sources: Ints, outputs: Ints, gpu: int) -> Non
         written, targets = (None, outputs) if last else _scratch(len(sources), spec.size)
         if isinstance(spec, Resample):
             cuda_convert.resample(spec, sources, targets, gpu)
+        elif isinstance(spec, Cover):
+            cuda_filter.cover(spec, sources, targets, gpu)
         else:
             cuda_filter.apply(spec, sources, targets, gpu)
         memory, sources = written, targets

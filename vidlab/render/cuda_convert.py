@@ -13,7 +13,7 @@ from vidlab.arrays import Ints
 from vidlab.picture import Coding, Picture, Surface, Transfer
 from vidlab.recipe.passes import Resample
 from vidlab.render import tone
-from vidlab.render.kernel_cache import THREADS, blocks, kernel
+from vidlab.render.kernel_cache import THREADS, blocks, kernel, upload
 
 _TAPS = np.dtype([("firsts", "u8"), ("weights", "u8"), ("count", "i4"), ("size", "i4")])
 _RESIZE = np.dtype([("across", _TAPS), ("down", _TAPS), ("size", "i4", 2)])
@@ -33,10 +33,10 @@ _CODING = np.dtype(
 
 def resample(spec: Resample, sources: Ints, outputs: Ints, gpu: int) -> None:
     """Resize packed frames, given by their addresses."""
-    frames = cupy.asarray(np.column_stack([sources, outputs]))
+    frames = upload(np.column_stack([sources, outputs]))
     grid = blocks(spec.size[0], THREADS), spec.size[1], len(sources)
     argument, _ = _resize_argument(spec, gpu)
-    kernel("convert.cu", "resample", gpu)(grid, (THREADS,), (frames, argument))
+    kernel("convert.cu", "resample", gpu)(grid, (THREADS,), (frames.ptr, argument))
 
 
 class Converter:
@@ -53,8 +53,8 @@ class Converter:
         if isinstance(samples, Surface):
             address = samples.address
         else:
-            uploaded = cupy.asarray(np.concatenate([plane.ravel() for plane in samples]))
-            address = uploaded.data.ptr
+            uploaded = upload(np.concatenate([plane.ravel() for plane in samples]))
+            address = uploaded.ptr
         described = _coding_argument(coding, isinstance(samples, Surface), self._gpu)
         for output in outputs:
             self._kernel(self._grid, (THREADS,), (address, output, described, self._resize))

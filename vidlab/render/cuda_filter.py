@@ -1,9 +1,10 @@
-"""Launching kernels/filter.cu: warp, blur and colour."""
+"""Launching the kernels that warp, blur, colour and cover."""
 
 from __future__ import annotations
 
-import dataclasses
-import functools
+import itertools
+import struct
+import weakref
 from typing import Any
 
 import cupy
@@ -11,11 +12,13 @@ import numpy as np
 
 from vidlab.arrays import Ints
 from vidlab.recipe.geometry import is_perspective
-from vidlab.recipe.passes import Filter, Pass
-from vidlab.render.kernel_cache import THREADS, blocks, kernel
+from vidlab.recipe.passes import Cover, Filter, Pass
+from vidlab.render.kernel_cache import THREADS, blocks, kernel, upload
 
-TILE_WIDTH, TILE_HEIGHT = 64, 32  # as in filter.cu
-HALOS = (0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 16)  # the last fills a T4's 64 KB of shared memory
+TILE_WIDTH, TILE_HEIGHT, RUN = 64, 32, 16  # as in warp.cuh and wide_blur.cu
+HALOS = (0, 1, 2, 3, 4, 5, 6, 8)  # the last fills the 48 KB of shared memory that every card has
+_STAGING_WORDS = 6400  # holds what a tile reads at any angle, unless the warp shrinks
+_WIDE_BLUR_BYTES = 512 << 20
 
 _ROW = np.dtype(
     [
@@ -28,74 +31,130 @@ _ROW = np.dtype(
         ("radius", "i4"),
     ]
 )
-_BATCH = np.dtype([("addresses", "u8", 2), ("numbers", "i4", 8)])
+_BATCH = struct.Struct("3Q10i")
+_BY_VALUE = np.dtype([("bytes", "u1", _BATCH.size)])
 _BORDERS = {"edge": 1, "reflect": 2}
 _HALO_BY_RADIUS = np.array(HALOS)[np.searchsorted(HALOS, np.arange(HALOS[-1] + 1))]
 
-
-def _is_wide(spec: Filter) -> bool:
-    return spec.blur is not None and spec.blur[:, 1].max() > HALOS[-1]
+_launches: weakref.WeakKeyDictionary[Filter, _Launch] = weakref.WeakKeyDictionary()
 
 
-def launchable(spec: Pass) -> list[Pass]:
-    """The pass as one that a kernel can do in one go, or else as two."""
-    if isinstance(spec, Filter) and spec.warp is not None and _is_wide(spec):
-        warp = dataclasses.replace(spec, blur=None, color=None)
-        return [warp, dataclasses.replace(spec, source_size=spec.size, warp=None)]
-    return [spec]
+def launchable(spec: Pass) -> tuple[Pass, ...]:
+    """The pass as one that the kernels can do in one go, or else as two."""
+    if isinstance(spec, Filter) and spec.warp is not None and spec.largest_radius > HALOS[-1]:
+        return spec.split
+    return (spec,)
 
 
 def apply(spec: Filter, sources: Ints, outputs: Ints, gpu: int) -> None:
     """Filter packed frames, given by their addresses, on the current stream."""
-    count, (width, height) = len(sources), spec.size
-    weight_count = 0 if spec.blur is None else max(spec.blur_weights.shape[1], HALOS[-1] + 1)
-    # One buffer for both tables, as each upload has a fixed cost.
-    tables = np.zeros(count * (_ROW.itemsize + 4 * weight_count), np.uint8)
-    rows = tables[: count * _ROW.itemsize].view(_ROW)
-    rows["source"], rows["output"] = sources, outputs
-    rows["sampling"] = np.eye(3) if spec.warp is None else spec.sampling
-    if spec.color is not None:
-        rows["color"] = spec.color
-    if spec.blur is not None:
-        rows["radius"], rows["mix"] = spec.blur[:, 1], spec.blur[:, 2]
-        rows["halo"] = _HALO_BY_RADIUS.take(rows["radius"], mode="clip")
-        weights = tables[rows.nbytes :].view(np.float32).reshape(count, -1)
-        weights[:, : spec.blur_weights.shape[1]] = spec.blur_weights
-    uploaded = cupy.asarray(tables)
+    if (launch := _launches.get(spec)) is None:
+        launch = _launches[spec] = _Launch(spec, len(sources))
+    launch(sources, outputs, gpu)
 
-    if isinstance(spec.fill, str):
-        border, fill = _BORDERS[spec.fill], 0
-    else:
-        border, fill = 0, int.from_bytes(bytes(spec.fill), "little")
-    addresses = uploaded.data.ptr, uploaded.data.ptr + rows.nbytes
-    numbers = weight_count, *spec.source_size, width, height, border, fill, spec.color is not None
-    batch = np.array([(addresses, numbers)], _BATCH)
-    if _is_wide(spec):
-        grid = blocks(width, THREADS), height, count
-        kernel("filter.cu", "wide_blur", gpu)(grid, (THREADS,), (batch,))
-        return
-    halo = int(rows["halo"].max())
-    perspective = spec.warp is not None and bool(is_perspective(spec.warp).any())
-    name = kernel_name(
-        "nearest" if spec.warp is None else spec.interpolation, perspective, halo > 0
+
+def cover(spec: Cover, sources: Ints, outputs: Ints, gpu: int) -> None:
+    frames, discs = (
+        upload(np.column_stack([sources, outputs])),
+        upload(np.ascontiguousarray(spec.reaches)),
     )
-    grid = blocks(width, TILE_WIDTH), blocks(height, TILE_HEIGHT), count
-    _filter_kernel(name, gpu)(grid, (THREADS,), (batch,), shared_mem=shared_bytes(halo))
+    sizes = np.array([((*spec.size, spec.discs.shape[1]),)], [("sizes", "i4", 3)])
+    grid = blocks(spec.size[0], THREADS), spec.size[1], len(sources)
+    kernel("cover.cu", "cover", gpu)(grid, (THREADS,), (frames.ptr, discs.ptr, sizes))
 
 
-def kernel_name(interpolation: str, perspective: bool, blurs: bool) -> str:
-    arguments = [interpolation.upper(), str(perspective).lower(), *(HALOS if blurs else [0])]
+class _Launch:
+    """All that a pass's launch needs but the frames' addresses, so that a repeat is quick."""
+
+    def __init__(self, spec: Filter, count: int) -> None:
+        self._size, self._wide = spec.size, spec.largest_radius > HALOS[-1]
+        weight_count = spec.largest_radius + 2 * RUN if self._wide else HALOS[-1] + 2
+        pins = 0 if spec.bend is None else spec.bend.shape[1] - 3
+        # One buffer for the three tables, as each upload has a fixed cost.
+        self._row_bytes = (
+            _ROW.itemsize,
+            16 * (pins + 6) * (pins > 0),
+            8 * weight_count * (spec.blur is not None),
+        )
+        self._starts = list(itertools.accumulate((count * n for n in self._row_bytes), initial=0))
+        self._tables = np.zeros(self._starts.pop(), np.uint8)
+        rows = self._tables[: self._starts[1]].view(_ROW)
+        rows["sampling"] = np.eye(3) if spec.warp is None else spec.sampling
+        if spec.color is not None:
+            rows["color"] = spec.color
+        if spec.bend is not None:
+            bends = (
+                self._tables[self._starts[1] : self._starts[2]].view(np.float32).reshape(count, -1)
+            )
+            bends[:, :9], bends[:, 12:] = (
+                spec.to_bend.reshape(count, 9),
+                spec.bend.reshape(count, -1),
+            )
+        if spec.blur is not None:
+            rows["radius"], rows["mix"] = spec.blur[:, 2], spec.blur[:, 3]
+            rows["halo"] = _HALO_BY_RADIUS.take(rows["radius"], mode="clip")
+            weights = self._tables[self._starts[2] :].view(np.float32).reshape(count, 2, -1)
+            weights[..., : spec.largest_radius + 1] = spec.blur_weights
+
+        halo = int(_HALO_BY_RADIUS[min(spec.largest_radius, HALOS[-1])])
+        self._shared_bytes = shared_bytes(halo)
+        if isinstance(spec.fill, str):
+            border, fill = _BORDERS[spec.fill], 0
+        else:
+            border, fill = 0, int.from_bytes(bytes(spec.fill), "little")
+        self._numbers: tuple[int, ...] = (
+            weight_count,
+            pins,
+            *spec.source_size,
+            *spec.size,
+            border,
+            fill,
+        )
+        self._numbers += (spec.color is not None, self._shared_bytes // 4)
+        if spec.warp is None:
+            self._name = kernel_name("nearest", "affine", halo > 0)
+        else:
+            kind = (
+                "bent" if pins else "perspective" if is_perspective(spec.warp).any() else "affine"
+            )
+            self._name = kernel_name(spec.interpolation, kind, halo > 0)
+
+    def __call__(self, sources: Ints, outputs: Ints, gpu: int) -> None:
+        count, (width, height) = len(sources), self._size
+        tables = self._tables.copy()
+        addresses = tables[: self._starts[1]].view(np.int64).reshape(count, -1)
+        addresses[:, 0], addresses[:, 1] = sources, outputs
+        uploaded = upload(tables)
+
+        def batch(first: int) -> Any:
+            rows, bends, weights = (
+                uploaded.ptr + start + first * step
+                for start, step in zip(self._starts, self._row_bytes, strict=True)
+            )
+            return np.frombuffer(_BATCH.pack(rows, weights, bends, *self._numbers), _BY_VALUE)
+
+        if not self._wide:
+            grid = blocks(width, TILE_WIDTH), blocks(height, TILE_HEIGHT), count
+            function = kernel("filter.cu", self._name, gpu)
+            function(grid, (THREADS,), (batch(0),), shared_mem=self._shared_bytes)
+            return
+        frame_bytes, threads = 12 * width * RUN * blocks(height, RUN), THREADS // 2
+        at_once = min(count, max(1, _WIDE_BLUR_BYTES // frame_bytes))
+        floats = cupy.cuda.alloc(at_once * frame_bytes)
+        for first in range(0, count, at_once):
+            depth, arguments = min(at_once, count - first), (batch(first), floats.ptr)
+            down = blocks(width, threads), blocks(height, RUN), depth
+            kernel("wide_blur.cu", "blur_down", gpu)(down, (threads,), arguments)
+            across = blocks(width, RUN), blocks(height, threads), depth
+            kernel("wide_blur.cu", "blur_across", gpu)(across, (threads,), arguments)
+
+
+def kernel_name(interpolation: str, kind: str, blurs: bool) -> str:
+    arguments = [interpolation.upper(), kind.upper(), *(HALOS if blurs else [0])]
     return f"filter<{', '.join(map(str, arguments))}>"
 
 
 def shared_bytes(halo: int) -> int:
     pitch = TILE_WIDTH + 2 * halo
-    floats = 3 * TILE_HEIGHT * 4 * blocks(pitch, 4) if halo else 0
-    return 4 * (pitch * (TILE_HEIGHT + 2 * halo) + floats)
-
-
-@functools.cache
-def _filter_kernel(name: str, gpu: int) -> Any:
-    function = kernel("filter.cu", name, gpu)
-    function.max_dynamic_shared_size_bytes = shared_bytes(HALOS[-1])
-    return function
+    floats = 3 * TILE_HEIGHT * 4 * blocks(pitch, 4)
+    return 4 * (pitch * (TILE_HEIGHT + 2 * halo) + max(floats, _STAGING_WORDS))

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidlab.arrays import Ints
+from vidlab.arrays import DeviceArray, Ints
+from vidlab.media.memory import ArraySource
 from vidlab.parallel import core_count
 from vidlab.picture import Picture, Source
 from vidlab.recipe.passes import Pass, join
@@ -22,6 +23,10 @@ class Job:
     numbers: Ints  # in the source
     slots: Ints  # in the output
     passes: tuple[Pass, ...] = ()
+
+    @classmethod
+    def whole(cls, source: Source) -> Job:
+        return cls(source, everything := np.arange(source.length), everything)
 
     def take(self, rows: Ints | slice, slots: Ints | None = None) -> Job:
         passes = tuple(each.take(rows) for each in self.passes)
@@ -44,6 +49,30 @@ def take(jobs: Sequence[Job], picks: Ints) -> list[Job]:
     by_owner = np.argsort(owners[picks], kind="stable")
     shares = np.split(by_owner, np.flatnonzero(np.diff(owners[picks[by_owner]])) + 1)
     return [jobs[owners[picks[slots[0]]]].take(rows[picks[slots]], slots) for slots in shares]
+
+
+def extend(jobs: Sequence[Job], passes: Sequence[Pass]) -> list[Job]:
+    """The jobs followed by more passes, whose rows are in slot order."""
+
+    def own(job: Job) -> Sequence[Pass]:
+        return passes if len(jobs) == 1 else [each.take(job.slots) for each in passes]
+
+    return [Job(job.source, job.numbers, job.slots, (*job.passes, *own(job))) for job in jobs]
+
+
+def held(jobs: Sequence[Job], device: str) -> DeviceArray | None:
+    """The frames, if they lie in the device's memory just as the jobs would make them."""
+    job = jobs[0]
+    if len(jobs) > 1 or job.passes or not isinstance(job.source, ArraySource):
+        return None
+    frames = job.source.view(device)
+    if frames is None or not frames.flags.c_contiguous or (np.diff(job.numbers) != 1).any():
+        return None
+    return frames[job.numbers[0] : job.numbers[-1] + 1]
+
+
+def fingerprint(jobs: Sequence[Job]) -> bytes:
+    return b"".join(dict.fromkeys(job.source.fingerprint() for job in jobs))
 
 
 def chain(outputs: Iterable[Sequence[Job]]) -> list[Job]:

@@ -6,14 +6,18 @@ import functools
 from importlib import resources
 from typing import Any
 
+import numpy as np
+
 THREADS = 256  # as in common.cuh
 MAX_FRAMES_A_LAUNCH = 65535  # CUDA's limit on a grid's depth
 OPTIONS = ("--std=c++17", "--device-as-default-execution-space")
 
 # Joined here and not by #include, since CuPy's disk cache would not notice a changed header.
 _HEADERS = {
-    "convert.cu": ("common.cuh", "separable.cuh"),
-    "filter.cu": ("common.cuh", "separable.cuh", "sample.cuh"),
+    "convert.cu": ("common.cuh",),
+    "cover.cu": ("common.cuh",),
+    "filter.cu": ("common.cuh", "batch.cuh", "sample.cuh", "warp.cuh"),
+    "wide_blur.cu": ("common.cuh", "batch.cuh"),
 }
 
 
@@ -30,6 +34,15 @@ def kernel(file: str, name: str, gpu: int) -> Any:
     templates = [name] if "<" in name else None
     module = cupy.RawModule(code=source(file), options=OPTIONS, name_expressions=templates)
     return module.get_function(name)
+
+
+def upload(table: np.ndarray) -> Any:
+    """A C-ordered table's bytes, on the current stream. Several times quicker than cupy.asarray."""
+    import cupy
+
+    memory = cupy.cuda.alloc(table.nbytes)
+    memory.copy_from_host_async(table.ctypes.data, table.nbytes)
+    return memory
 
 
 def blocks(count: int, each: int) -> int:

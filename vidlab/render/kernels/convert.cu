@@ -78,12 +78,41 @@ struct Resize {
     int width, height;
 };
 
+constexpr int SPAN = 4 * THREADS;
+
+// A block makes up to THREADS pixels of one output row. Its threads first filter the source columns
+// that those need downwards, into shared memory, and then one pixel each across.
+template <class Source>
+DEVICE Rgb filtered(const Source& source, const ResizeTaps& across, const ResizeTaps& down, int width) {
+    __shared__ Rgb columns[SPAN];
+    const int left = blockIdx.x * THREADS, y = blockIdx.y;
+    const int x = min(left + (int)threadIdx.x, width - 1), first = across.first(x);
+    const int end = across.first(min(left + THREADS, width) - 1) + across.count;
+    const int top = down.first(y);
+    Rgb sum = {0, 0, 0};
+    for (int start = across.first(left); start < end; start += SPAN) {
+        __syncthreads();
+        for (int i = threadIdx.x; i < min(SPAN, end - start); i += THREADS) {
+            const int column = across.border(start + i);
+            Rgb total = {0, 0, 0};
+#pragma unroll 4
+            for (int k = 0; k < down.count; ++k)
+                add(total, down.weight(y, k), unpack(source.word(column, down.border(top + k))));
+            columns[i] = total;
+        }
+        __syncthreads();
+        for (int k = max(0, start - first); k < min(across.count, start + SPAN - first); ++k)
+            add(sum, across.weight(x, k), columns[first + k - start]);
+    }
+    return sum;
+}
+
 template <class Source>
 DEVICE void resize(const Source& source, const Resize& spec, u8* out) {
     const int x = blockIdx.x * THREADS + threadIdx.x, y = blockIdx.y;
     u32 word = 0;
     if (spec.across.count > 1 || spec.down.count > 1)
-        word = pack(separable(source, spec.across, spec.down, spec.width));
+        word = pack(filtered(source, spec.across, spec.down, spec.width));
     else if (x < spec.width)  // a plain cut
         word = source.word(spec.across.border(spec.across.first(x)), spec.down.border(spec.down.first(y)));
     if (x < spec.width) store(out + 3 * (y * spec.width + x), word);

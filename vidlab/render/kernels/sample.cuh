@@ -1,48 +1,68 @@
-// Reading a frame between its pixels. Positions are pixel indices: (0, 0) is the first centre.
+// Reading a picture between its pixels. Positions are pixel indices: (0, 0) is the first centre.
 
-enum Interpolation { NEAREST, LINEAR };
+enum Interpolation { NEAREST, LINEAR, CUBIC };
 enum Border { CONSTANT, EDGE, REFLECT };
 
 constexpr float FAR = 4e6f;  // positions are held within this, where WHOLE still rounds them
+constexpr int REACH = 2;     // no tap is further than this from its position
 
-// Two neighbouring pixels as (r0, r1, g0, g1) and (b0, b1), the order that dp2a multiplies in.
-struct Pair {
-    u32 red_green, blue;
-};
+// Consecutive packed pixels, read as aligned words and shifted into place.
+template <int WORDS>
+DEVICE void load_bytes(const u8* first, int count, u32 (&words)[WORDS]) {
+    const u32 skew = (u64)first & 3;
+    const u32* aligned = (const u32*)(first - skew);
+    u32 raw[WORDS + 1];
+#pragma unroll
+    for (int i = 0; i <= WORDS; ++i) raw[i] = 4 * i < count || 4 * i < count + skew ? __ldg(aligned + i) : 0;
+#pragma unroll
+    for (int i = 0; i < WORDS; ++i) words[i] = __funnelshift_r(raw[i], raw[i + 1], 8 * skew);
+}
 
+// Not inlined, as it is long and seldom needed.
+__device__ __noinline__ u32 beyond(const Packed frame, int border, int x, int y) {
+    if (border == EDGE) return frame.word(clamped(x, frame.width), clamped(y, frame.height));
+    return frame.word(reflected(x, frame.width), reflected(y, frame.height));
+}
+
+// A frame in global memory, and what lies beyond its edges.
 struct Frame : Packed {
     int border;
     u32 fill;
 
     DEVICE u32 tap(int x, int y) const {
-        if (border == EDGE) return word(clamped(x, width), clamped(y, height));
-        if (border == REFLECT) return word(reflected(x, width), reflected(y, height));
-        return (u32)x < (u32)width && (u32)y < (u32)height ? word(x, y) : fill;
+        if ((u32)x < (u32)width && (u32)y < (u32)height) return word(x, y);
+        return border == CONSTANT ? fill : beyond(*this, border, x, y);
     }
 
-    DEVICE Pair pair(int x, int y) const {
-        const u32 left = tap(x, y), right = tap(x + 1, y);
-        return {__byte_perm(left, right, 0x5140), __byte_perm(left, right, 0x62)};
+    // Whether these pixels, and the whole words that they lie in, are inside the frame.
+    DEVICE bool holds(int x, int y, int count) const {
+        return x > 0 && x + count < width && (u32)y < (u32)height;
     }
 
-    // Whether linear taps anywhere in this range, and the words they are read in, are inside.
-    DEVICE bool surrounds(float left, float top, float right, float bottom) const {
-        return left >= 1 && top >= 0 && right < width - 2 && bottom < height - 1;
+    DEVICE uint2 two(int x, int y) const {
+        if (!holds(x, y, 2)) return {tap(x, y), tap(x + 1, y)};
+        u32 w[2];
+        load_bytes(pixels + 3 * (y * width + x), 6, w);
+        return {w[0], __byte_perm(w[0], w[1], 0x543)};
     }
 
-    // Whether only the fill is seen in this range.
-    DEVICE bool misses(float left, float top, float right, float bottom) const {
-        return border == CONSTANT && (right <= -1 || bottom <= -1 || left >= width || top >= height);
+    DEVICE uint4 four(int x, int y) const {
+        if (!holds(x, y, 4)) return {tap(x, y), tap(x + 1, y), tap(x + 2, y), tap(x + 3, y)};
+        u32 w[3];
+        load_bytes(pixels + 3 * (y * width + x), 12, w);
+        return {w[0], __byte_perm(w[0], w[1], 0x543), __byte_perm(w[1], w[2], 0x432), w[2] >> 8};
     }
 };
 
-// A pair from aligned words; it starts `skew` bytes into the first, and may end in a third.
-DEVICE Pair aligned_pair(const u32* words, u32 skew) {
-    const u32 first = __ldg(words), second = __ldg(words + 1);
-    const u32 third = skew == 3 ? __ldg(words + 2) : 0;
-    const u32 low = __funnelshift_r(first, second, 8 * skew), high = __funnelshift_r(second, third, 8 * skew);
-    return {__byte_perm(low, high, 0x4130), __byte_perm(low, high, 0x52)};
-}
+// A part of a frame in shared memory, a word a pixel, with the border already applied.
+struct Staged {
+    const u32* words;
+    int pitch, origin;  // `origin` is where pixel (0, 0) would be
+
+    DEVICE u32 tap(int x, int y) const { return words[y * pitch + x + origin]; }
+    DEVICE uint2 two(int x, int y) const { return {tap(x, y), tap(x + 1, y)}; }
+    DEVICE uint4 four(int x, int y) const { return {tap(x, y), tap(x + 1, y), tap(x + 2, y), tap(x + 3, y)}; }
+};
 
 DEVICE float held(float position) { return fminf(fmaxf(position, -FAR), FAR); }
 
@@ -56,42 +76,43 @@ DEVICE Split split(float position) {
     return {(int)(__float_as_uint(floored) - WHOLE_BITS), position - (floored - WHOLE)};
 }
 
-// Two 16-bit weights in one word, that share `total` between a left and a right pixel.
-DEVICE u32 weights(float right, float total) {
-    return __byte_perm(__float_as_uint(fmaf(1 - right, total, WHOLE)),
-                       __float_as_uint(fmaf(right, total, WHOLE)), 0x5410);
+// Adds two neighbours to 16.16 fixed-point sums; they share a weight of `total` out of 65535.
+DEVICE void add_pair(u32 (&sums)[3], uint2 pixels, float right, float total) {
+    const u32 weights = __byte_perm(__float_as_uint(fmaf(1 - right, total, WHOLE)),
+                                    __float_as_uint(fmaf(right, total, WHOLE)), 0x5410);
+    const u32 red_green = __byte_perm(pixels.x, pixels.y, 0x5140);
+    sums[0] = __dp2a_lo(weights, red_green, sums[0]);
+    sums[1] = __dp2a_hi(weights, red_green, sums[1]);
+    sums[2] = __dp2a_lo(weights, __byte_perm(pixels.x, pixels.y, 0x62), sums[2]);
 }
 
-DEVICE u32 blend(Pair top, Pair bottom, float right, float down) {
-    const u32 upper = weights(right, 65535 - 65535 * down), lower = weights(right, 65535 * down);
-    const u32 half = 32768 + 128;  // and what weights that add up to 65535, not 65536, leave out
-    const u32 r = __dp2a_lo(upper, top.red_green, __dp2a_lo(lower, bottom.red_green, half));
-    const u32 g = __dp2a_hi(upper, top.red_green, __dp2a_hi(lower, bottom.red_green, half));
-    const u32 b = __dp2a_lo(upper, top.blue, __dp2a_lo(lower, bottom.blue, half));
-    return __byte_perm(__byte_perm(r, g, 0x62), b, 0x610);
+// Keys' cubic with a = -0.75, which is OpenCV's, for the taps at -1, 0, 1 and 2.
+DEVICE float4 cubic_weights(float t) {
+    const float rest = 1 - t;
+    return {-0.75f * t * rest * rest, (1.25f * t - 2.25f) * t * t + 1, (1.25f * rest - 2.25f) * rest * rest + 1,
+            -0.75f * rest * t * t};
 }
 
-__device__ __noinline__ u32 linear_at_border(const Frame frame, float u, float v) {
-    const Split x = split(held(u)), y = split(held(v));
-    return blend(frame.pair(x.whole, y.whole), frame.pair(x.whole, y.whole + 1), x.fraction, y.fraction);
-}
-
-// Where the frame surrounds the position. With ROWS_ALIKE, a row is a whole number of words.
-template <bool ROWS_ALIKE>
-DEVICE u32 linear_inside(const Frame& frame, float u, float v) {
-    const Split x = split(u), y = split(v);
-    const u32 skew = (u64)frame.pixels & 3, pitch = 3 * frame.width;
-    const u32* words = (const u32*)(frame.pixels - skew);
-    const u32 above = skew + y.whole * pitch + 3 * x.whole, below = above + pitch;
-    const Pair top = aligned_pair(words + above / 4, above % 4);
-    const Pair bottom = ROWS_ALIKE ? aligned_pair(words + above / 4 + pitch / 4, above % 4)
-                                   : aligned_pair(words + below / 4, below % 4);
-    return blend(top, bottom, x.fraction, y.fraction);
-}
-
-template <int INTERPOLATION>
-DEVICE u32 sample(const Frame& frame, float u, float v) {
-    if (INTERPOLATION == NEAREST) return frame.tap(split(held(u) + 0.5f).whole, split(held(v) + 0.5f).whole);
-    if (frame.surrounds(u, v, u, v)) return linear_inside<false>(frame, u, v);
-    return frame.misses(u, v, u, v) ? frame.fill : linear_at_border(frame, u, v);
+template <int INTERPOLATION, class Picture>
+DEVICE u32 sample(const Picture& picture, float2 at) {
+    if (INTERPOLATION == NEAREST) return picture.tap(split(at.x + 0.5f).whole, split(at.y + 0.5f).whole);
+    const Split x = split(at.x), y = split(at.y);
+    if (INTERPOLATION == LINEAR) {
+        const u32 half = 32768 + 128;  // and what weights that add up to 65535, not 65536, leave out
+        u32 sums[3] = {half, half, half};
+        add_pair(sums, picture.two(x.whole, y.whole), x.fraction, fmaf(-65535, y.fraction, 65535));
+        add_pair(sums, picture.two(x.whole, y.whole + 1), x.fraction, 65535 * y.fraction);
+        return __byte_perm(__byte_perm(sums[0], sums[1], 0x62), sums[2], 0x610);
+    }
+    const float4 across = cubic_weights(x.fraction), down = cubic_weights(y.fraction);
+    Rgb sum = {0, 0, 0};
+#pragma unroll
+    for (int j = 0; j < 4; ++j) {
+        const uint4 pixels = picture.four(x.whole - 1, y.whole - 1 + j);
+        Rgb line = {0, 0, 0};
+        add(line, across.x, unpack(pixels.x)), add(line, across.y, unpack(pixels.y));
+        add(line, across.z, unpack(pixels.z)), add(line, across.w, unpack(pixels.w));
+        add(sum, j == 0 ? down.x : j == 1 ? down.y : j == 2 ? down.z : down.w, line);
+    }
+    return pack(sum);
 }

@@ -1,0 +1,129 @@
+"""The tracker, on stills that are shaken by a known motion and then compressed."""
+
+import threading
+
+import cv2
+import numpy as np
+import pytest
+from reference import gap
+
+import vidlab as vl
+from benchmarks.shaking import chained_flow, corners, shaken
+
+
+@pytest.fixture(scope="module")
+def still():
+    """Detail at every scale, as in a photograph."""
+    random = np.random.default_rng(0)
+    layers = (
+        cv2.resize(
+            random.normal(size=(360 // s, 480 // s, 3)), (480, 360), interpolation=cv2.INTER_CUBIC
+        )
+        for s in (3, 6, 12, 30, 60)
+    )
+    return (128 + 24 * sum(layers)).clip(0, 255).astype(np.uint8)
+
+
+@pytest.fixture(scope="module")
+def shake(still, tmp_path_factory):
+    result = shaken(still, tmp_path_factory.mktemp("shake") / "a.mp4", seed=1)
+    xy = corners(vl.open(result.path).numpy()[0], 6)
+    return vl.open(result.path), result.truth(xy)
+
+
+def errors(points, truth):
+    return np.hypot(*(np.stack(list(points.values()), axis=1) - truth).T)
+
+
+def clicks(truth, *frames):
+    return {f"p{n}": {frame: truth[frame, n] for frame in frames} for n in range(truth.shape[1])}
+
+
+def test_one_click_does_not_drift_and_beats_chained_flow(shake, device):
+    clip, truth = shake
+    error = errors(vl.track(clip.to(device), clicks(truth, 0)), truth)
+    assert not np.isnan(error).any()
+    assert np.median(error) <= min(
+        0.3, np.median(np.hypot(*(chained_flow(clip, truth[0]) - truth).T)) / 2
+    )
+
+
+def test_it_tracks_both_ways_and_keeps_given_frames(shake, monkeypatch):
+    monkeypatch.setattr("vidlab.tracking._BACKWARD_BYTES", 2_000_000)
+    clip, truth = shake[0][:90], shake[1][:90]
+    given = clicks(truth, 30, 60)
+    given["p0"][60] = given["p0"][60] + 0.4
+    points = vl.track(clip, given)
+    assert errors(points, truth).max() < 1
+    assert points["p0"][60].tolist() == given["p0"][60].tolist()
+    between = vl.track(clip[30:61], {"p0": {0: given["p0"][30], 30: given["p0"][60]}})
+    assert gap(between["p0"], points["p0"][30:61]) < 1e-3
+
+
+@pytest.mark.parametrize("cover", ["grey", "texture"])
+def test_a_covered_point_is_lost_and_found_again(still, cover, tmp_path):
+    xy = np.array([(120.0, 100), (230, 160)])
+
+    def paint(frame, number, result):
+        for x, y in result.truth(xy)[number].astype(int) if 30 <= number < 50 else ():
+            frame[y - 18 : y + 18, x - 18 : x + 18] = 120 if cover == "grey" else still[:36, :36]
+
+    result = shaken(still, tmp_path / "a.mp4", seed=2, length=80, paint=paint)
+    points = vl.track(vl.open(result.path), clicks(result.truth(xy), 0))
+    error = errors(points, result.truth(xy))
+    assert np.isnan(error[:, 30:50]).mean() >= 0.9
+    assert np.nanmax(error) <= 3
+    assert not np.isnan(error[:, 51:]).any()
+    assert points.confidence["p0"][40] == 0 < 0.9 < points.confidence["p0"][60]
+
+
+def test_a_point_that_leaves_the_picture_or_jumps_is_found_again(still):
+    lefts = [*range(0, 200, 10), *range(200, 0, -10), 0, 70, 0]
+    clip = vl.Clip([still[:200, left : left + 240] for left in lefts])
+    x = vl.track(clip, {"a": {0: (100, 90)}})["a"][:, 0]
+    true = 100 - np.array(lefts)
+    assert np.isnan(x[true < 0]).all()
+    assert gap(x[true > 15], true[true > 15]) < 0.1
+
+
+def test_out_of_shot_is_kept(shake):
+    clip, truth = shake[0][:30], shake[1]
+    points = vl.track(clip, {"a": {0: truth[0, 0], 10: None, 20: truth[20, 0]}})
+    assert points.positions("a").out_of_shot.tolist() == [10 <= n < 20 for n in range(30)]
+    assert np.isnan(points["a"][:, 0]).tolist() == [10 <= n < 20 for n in range(30)]
+
+
+def test_two_lines_mend_a_shaky_clip(shake):
+    clip, truth = shake
+    steady = vl.Recipe(vl.Stabilize())(clip.with_points(vl.track(clip)))
+    assert np.median(np.hypot(*(steady.from_source(truth) - truth[0]).T)) <= 0.3
+
+
+def test_features_are_replaced_through_a_pan_longer_than_the_picture(still):
+    clip = vl.Clip([still[:200, left : left + 160] for left in range(0, 320, 4)])
+    steady = vl.Recipe(vl.Stabilize(model="translation"))(clip.with_points(vl.track(clip)))
+    assert gap(steady.matrices[:, 0, 2], np.arange(0, 320, 4)) < 0.3
+
+
+def test_progress_can_cancel(shake):
+    def stop(done, total):
+        if done == 5:
+            raise KeyboardInterrupt(total)
+
+    threads = threading.active_count()
+    with pytest.raises(KeyboardInterrupt, match="301"):
+        vl.track(shake[0], {"a": {10: (50, 50)}}, progress=stop)
+    assert threading.active_count() == threads
+
+
+@pytest.mark.parametrize(
+    ("points", "cause"),
+    [
+        ({"a": {9: (1, 1)}}, "no frame 9"),
+        ({"a": {0: (99, 1)}}, "outside the 20×20"),
+        (None, "no corners"),
+    ],
+)
+def test_errors(points, cause):
+    with pytest.raises(vl.VidlabError, match=cause):
+        vl.track(vl.Clip(np.zeros((3, 20, 20), np.uint8)), points)

@@ -1,0 +1,1 @@
+"""Many clips at once: the training loader, and jobs over many files."""

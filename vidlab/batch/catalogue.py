@@ -1,0 +1,147 @@
+"""A loader's sources, opened as they are needed, and the order of their sequences in an epoch."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vidlab import opening
+from vidlab.arrays import Ints
+from vidlab.clip import Clip
+from vidlab.errors import MediaError, VidlabError
+from vidlab.parallel import core_count
+from vidlab.recipe.random import mix
+
+# Sequences are shuffled among this many sources at a time, so that an epoch starts without
+# opening them all.
+WINDOW = 128
+
+
+class Place(NamedTuple):
+    """Where to pick an epoch up again."""
+
+    window: int = 0
+    before: int = 0  # sequences of all shards in earlier windows
+
+
+class Item(NamedTuple):
+    source: int
+    start: int
+    place: Place
+
+
+def hashed(*keys: Any) -> np.ndarray:
+    """Random bits that depend on these whole numbers or arrays alone."""
+    bits = np.zeros(1, np.uint64)
+    for key in keys:
+        bits = mix(bits ^ np.asarray(key, np.uint64))
+    return bits
+
+
+class Catalogue:
+    def __init__(
+        self, sources: Sequence[Any], device: str | None, reach: int, step: int, skips: bool
+    ) -> None:
+        self.sources, self._device, self._skips = sources, device, skips
+        self._reach, self._step = reach, step
+        self.skipped: dict[str, str] = {}
+        self._counts = np.full(len(sources), -1)
+        self._open: OrderedDict[int, Clip] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def file(self, source: int) -> str | None:
+        given = self.sources[source]
+        if not isinstance(given, Clip):
+            return os.fspath(given)
+        paths = [call.arguments[0] for call in given.history.ancestry() if call.verb == "open"]
+        return paths[0] if len(paths) == 1 else None
+
+    def name(self, source: int) -> str:
+        return self.file(source) or f"clip {source}"
+
+    def clip(self, source: int) -> Clip:
+        with self._lock:
+            if source in self._open:
+                self._open.move_to_end(source)
+                return self._open[source]
+        given = self.sources[source]
+        if isinstance(given, Clip):
+            clip = given if self._device in (None, given.device) else given.to(self._device)
+        else:
+            clip = opening.open(given, device=self._device or "auto")
+        with self._lock:
+            self._open[source] = clip
+            while len(self._open) > 2 * WINDOW:
+                self._open.popitem(last=False)
+        return clip
+
+    def forget(self) -> None:
+        with self._lock:
+            self._open.clear()
+
+    def fail(self, source: int, error: VidlabError) -> None:
+        if not self._skips:
+            raise error
+        self.skipped[self.name(source)] = str(error)
+
+    def _count(self, source: int) -> int:
+        try:
+            clip = self.clip(source)
+            if clip.video is not None and not isinstance(self.sources[source], Clip):
+                clip.video.check_readable(len(clip) - 1)
+            if len(clip) < self._reach:
+                raise MediaError(
+                    f"{self.name(source)} has {len(clip)} frames; a sequence takes {self._reach}"
+                )
+        except MediaError as error:
+            self.fail(source, error)
+            return 0
+        return (len(clip) - self._reach) // self._step + 1
+
+    def counts(self, sources: Ints) -> Ints:
+        """How many sequences each has."""
+        for unknown in np.array_split(
+            missing := sources[self._counts[sources] < 0], len(missing) // WINDOW + 1
+        ):
+            if unknown.size:
+                with ThreadPoolExecutor(core_count(), "vidlab") as pool:
+                    self._counts[unknown] = list(pool.map(self._count, unknown.tolist()))
+        return self._counts[sources]
+
+    def items(
+        self, key: tuple[int, int] | None, shard: tuple[int, int], place: Place, done: int
+    ) -> Iterator[Item]:
+        """A shard's sequences after the first `done`, shuffled by `key`, which is (seed, epoch).
+
+        The last round is filled up with repeats, so that all shards get as many.
+        """
+        (rank, shards), order = shard, np.arange(len(self.sources))
+        if key:
+            order = np.argsort(hashed(*key, order))
+        before, last = place.before, None
+        for window in range(place.window, -(-len(order) // WINDOW)):
+            sources = order[window * WINDOW : (window + 1) * WINDOW]
+            counts = self.counts(sources)
+            owners = sources.repeat(counts)
+            starts = self._step * (
+                np.arange(len(owners)) - (np.cumsum(counts) - counts).repeat(counts)
+            )
+            rows = np.column_stack([owners, starts])
+            rows = rows[np.argsort(hashed(*key, owners, starts))] if key else rows
+            here, first = (
+                Place(window, before),
+                max(done * shards + rank - before, (rank - before) % shards),
+            )
+            yield from (Item(source, start, here) for source, start in rows[first::shards].tolist())
+            before, last = before + len(rows), (rows, here) if len(rows) else last
+        if last is None:
+            raise MediaError(f"no source has a sequence to give; {len(self.skipped)} were skipped")
+        if 0 < before % shards <= rank and done * shards < before:
+            source, start = last[0][(rank - before % shards) % len(last[0])].tolist()
+            yield Item(source, start, last[1])

@@ -1,0 +1,161 @@
+"""vl.render_files: one recipe on many files, on this machine or on Ray."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from vidlab import devices, opening
+from vidlab.batch.job import Job, Outcome
+from vidlab.batch.tasks import Task, find_tasks
+from vidlab.clip import Clip
+from vidlab.errors import BadValueError, about, brief
+from vidlab.files import PathLike
+from vidlab.media.encoders import FORMATS
+from vidlab.parallel import core_count
+from vidlab.progress import Progress, reporting
+from vidlab.recipe.recipe import Recipe
+from vidlab.recipe.scene import checked_seed
+
+
+@dataclass(frozen=True)
+class Summary:
+    outcomes: list[Outcome]  # in the order of the inputs
+
+    def _with(self, state: str) -> dict[Path, str]:
+        return {each.source: each.detail for each in self.outcomes if each.state == state}
+
+    @property
+    def failed(self) -> dict[Path, str]:
+        """Each input that failed, with its error."""
+        return self._with("failed")
+
+    def __str__(self) -> str:
+        lines = [f"{source} -> {video}" for source, video in self._with("planned").items()]
+        lines += [f"failed: {source}: {error}" for source, error in self.failed.items()]
+        done = "planned" if self._with("planned") else "rendered"
+        counts = (f"{len(self._with(state))} {state}" for state in (done, "skipped", "failed"))
+        return "\n".join([*lines, ", ".join(counts)])
+
+
+def render_files(
+    recipe: Recipe | PathLike,
+    inputs: PathLike | Iterable[PathLike],
+    output: PathLike,
+    *,
+    points: str | None = None,
+    min_confidence: float | None = None,
+    max_gap: int = 0,
+    pad: bool = False,
+    points_format: str = "csv",
+    like: Clip | PathLike | None = None,
+    format: str = "mp4",
+    quality: float | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    dry_run: bool = False,
+    device: str = "auto",
+    ray: str | bool = False,
+    progress: Progress | None = None,
+) -> Summary:
+    """Write a video, and its moved points, for each file; folders are searched for videos.
+
+    A rerun skips what is finished. A file that fails is in the summary and stops no other.
+    `ray` is True for a Ray of this machine's own, or a cluster's address. docs/scale.md has more.
+    """
+    from vidlab.points.writing import writer_for
+
+    if (suffix := f".{format}") not in (*FORMATS, ".npy"):
+        raise BadValueError(
+            f"the format is one of {', '.join(s[1:] for s in FORMATS)} or npy, not {brief(format)}"
+        )
+    folder = Path(output).expanduser().absolute()
+    made_on = like if isinstance(like, Clip | None) else opening.open(like, device="cpu")
+    job = Job(
+        recipe if isinstance(recipe, Recipe) else load_any_recipe(recipe),
+        folder,
+        points,
+        min_confidence,
+        max_gap,
+        pad,
+        points_format,
+        writer_for(points_format)[1],
+        None if made_on is None else made_on.shape[:3],
+        suffix,
+        quality,
+        checked_seed(seed),
+        overwrite,
+        dry_run,
+    )
+    tasks = find_tasks([inputs] if isinstance(inputs, str | os.PathLike) else inputs, folder)
+    # Progress goes by bytes of input, which tell the time left better than files do.
+    weights = {
+        task.source: max(1, task.source.stat().st_size if task.source.is_file() else 0)
+        for task in tasks
+    }
+    shares, outcomes, lock, done = dict.fromkeys(weights, 0), {}, threading.Lock(), 0
+    with reporting(progress, sum(weights.values()), f"{len(tasks)} files", "B") as report:
+
+        def advance(source: Path, share: float) -> None:
+            nonlocal done
+            with lock:
+                done += (now := round(share * weights[source])) - shares[source]
+                shares[source] = now
+                report(done)
+
+        if ray and not dry_run:
+            from vidlab.batch.on_ray import run_on_ray
+
+            finished = run_on_ray(job, tasks, device, "local" if ray is True else ray)
+        else:
+            finished = _run_here(job, tasks, device, advance)
+        with closing(finished):
+            for outcome in finished:
+                outcomes[outcome.source] = outcome
+                advance(outcome.source, 1)
+    return Summary([outcomes[task.source] for task in tasks])
+
+
+def load_any_recipe(path: PathLike) -> Recipe:
+    """The recipe of a recipe file or of a lab file."""
+    from vidlab.recipe.storage import read_json, recipe_from_json
+
+    data = read_json(path)
+    with about(str(path)):
+        if isinstance(data, dict) and data.get("format") == "vidlab.lab":
+            data = data.get("recipe")
+        return recipe_from_json(data)
+
+
+def _run_here(
+    job: Job, tasks: list[Task], device: str, advance: Callable[[Path, float], None]
+) -> Generator[Outcome, None, None]:
+    """On threads, since decoding, rendering and encoding all run outside the interpreter's lock."""
+    places = [devices.resolve(device)]
+    if places != ["cpu"] and ":" not in device:
+        places = [f"cuda:{number}" for number in range(devices.gpu_count())]
+    turns, own, stop = itertools.cycle(places), threading.local(), threading.Event()
+
+    def run(task: Task) -> Outcome:
+        def progress(done: int, total: int) -> None:
+            if stop.is_set():
+                raise KeyboardInterrupt
+            advance(task.source, done / total)
+
+        return job.run(task, own.device, progress)
+
+    workers = max(2, len(places), core_count() // 2)
+    pool = ThreadPoolExecutor(workers, "vidlab", lambda: setattr(own, "device", next(turns)))
+    try:
+        yield from (
+            future.result() for future in as_completed([pool.submit(run, task) for task in tasks])
+        )
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,89 @@
+"""What a Clip holds, and how each part follows a slice, a plan or a join."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from vidlab.arrays import Floats, Ints, Size
+from vidlab.history import Made
+from vidlab.masks import Masks
+from vidlab.picture import Source
+from vidlab.points.boxes import moved_boxes
+from vidlab.points.points import Points, chain_rows, take_rows
+from vidlab.recipe.passes import Cover
+from vidlab.recipe.plan import Plan, swapped
+from vidlab.recipe.route import Route
+from vidlab.render import jobs as job_lists
+from vidlab.render.jobs import Job
+from vidlab.timing import ChainedTiming, Timing
+
+if TYPE_CHECKING:
+    from vidlab.media.video import Video
+
+
+class Contents(NamedTuple):
+    jobs: Sequence[Job]
+    size: Size
+    device: str
+    timing: Timing
+    made: Made
+    route: Route  # from the picture that was opened
+    source_frames: Ints
+    points: Points
+    boxes: Mapping[str, Floats] = {}
+    masks: Masks | None = None
+    video: Video | None = None  # the one file that all frames come from, if there is one
+    redacted: bool = False
+
+    @classmethod
+    def of(cls, source: Source, device: str, timing: Timing, made: Made) -> Contents:
+        job, points = Job.whole(source), Points.none(source.length, source.size)
+        route = Route.straight(source.length)
+        return cls([job], source.size, device, timing, made, route, job.numbers, points)
+
+    def take(self, frames: Ints, timing: Timing, made: Made) -> Contents:
+        return self._replace(
+            jobs=job_lists.take(self.jobs, frames),
+            timing=timing,
+            made=made,
+            route=self.route.take(frames),
+            source_frames=self.source_frames[frames],
+            points=self.points.take(frames),
+            boxes=take_rows(self.boxes, frames),
+            masks=self.masks and self.masks.take(frames),
+        )
+
+    def through(self, plan: Plan, made: Made) -> Contents:
+        passes = plan.label_passes
+        return self._replace(
+            jobs=job_lists.extend(self.jobs, plan.passes),
+            size=plan.size,
+            made=made,
+            route=self.route.then(plan.route),
+            points=self.points.moved(plan.points, plan.size, plan.swaps),
+            boxes=self.boxes and swapped(moved_boxes(self.boxes, passes), plan.swaps),
+            masks=self.masks and self.masks.through(passes, self.timing.length),
+            redacted=self.redacted or any(isinstance(each, Cover) for each in passes),
+        )
+
+    @staticmethod
+    def chain(parts: Sequence[Contents]) -> Contents:
+        first, lengths = parts[0], [part.timing.length for part in parts]
+        fps = first.timing.fps
+        if any(part.timing.fps != fps for part in parts):
+            fps = sum(lengths) / sum(part.timing.length / part.timing.fps for part in parts)
+        return first._replace(
+            jobs=job_lists.chain(part.jobs for part in parts),
+            timing=ChainedTiming(sum(lengths), fps, [part.timing for part in parts]),
+            made=Made("concat", [part.made for part in parts]),
+            route=Route.chain([part.route for part in parts]),
+            source_frames=np.concatenate([part.source_frames for part in parts]),
+            points=Points.chain([part.points for part in parts]),
+            boxes=chain_rows([part.boxes for part in parts], lengths, (np.nan,) * 4),
+            masks=Masks.chain([part.masks for part in parts], lengths, first.size),
+            video=first.video if all(part.video is first.video for part in parts) else None,
+            redacted=any(part.redacted for part in parts),
+        )

@@ -1,0 +1,137 @@
+"""CSV as programs write it and as spreadsheets save it again."""
+
+from __future__ import annotations
+
+import csv
+import functools
+import io
+import itertools
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vidlab.arrays import Floats
+from vidlab.errors import BadValueError, brief
+
+_LINES_TO_HEADER = 50
+_BLANK = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
+# A spreadsheet would run a cell that starts like this, unless an apostrophe stands before it.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def guarded(name: str) -> str:
+    return f"'{name}" if _FORMULA.match(name) else name
+
+
+def unguarded(cell: str) -> str:
+    cell = cell.strip()
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+class Sheet:
+    """A CSV file from its header on, which is the first row that holds certain words."""
+
+    def __init__(self, text: str, delimiter: str, line: int) -> None:
+        self._stream, self._delimiter = io.StringIO(text, newline=""), delimiter
+        for _ in range(line):
+            self._stream.readline()
+        self._line = line
+
+    @classmethod
+    def find(cls, text: str, words: set[str]) -> Sheet | None:
+        for number, line in enumerate(
+            itertools.islice(io.StringIO(text, newline=""), _LINES_TO_HEADER)
+        ):
+            for delimiter in ",;\t|":
+                cells = [
+                    cell.strip().strip('"').strip().casefold() for cell in line.split(delimiter)
+                ]
+                if len(cells) > 2 and words <= set(cells):
+                    return cls(text, delimiter, number)
+        return None
+
+    def header(self) -> list[str]:
+        """The next row that is not blank."""
+        reader = csv.reader(
+            iter(self._stream.readline, ""), delimiter=self._delimiter, skipinitialspace=True
+        )
+        row = next((row for row in reader if any(cell.strip() for cell in row)), [])
+        self._line += reader.line_num
+        return [unguarded(cell) for cell in row]
+
+    def body(self, width: int, text_columns: list[int]) -> Body:
+        numeric = [column for column in range(width) if column not in text_columns]
+        start = self._stream.tell()
+        rows = csv.reader(self._stream, delimiter=self._delimiter, skipinitialspace=True)
+        first = next((row for row in rows if any(cell.strip() for cell in row)), [])
+        self._stream.seek(start)
+        if not first:
+            raise BadValueError("it has a header but no rows")
+        # One column more than the header has, to catch rows that spill over it.
+        read = functools.partial(
+            pd.read_csv,
+            self._stream,
+            sep=self._delimiter,
+            header=None,
+            names=range(max(width, len(first)) + 1),
+            dtype=dict.fromkeys(text_columns, str),
+            keep_default_na=False,
+            na_values={
+                column: _BLANK if column in numeric else [""]
+                for column in range(len(first) + width + 1)
+            },
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=False,
+        )
+        try:
+            table = read()
+        except pd.errors.ParserError as error:
+            cause = re.sub(
+                r"(?<=line )\d+", lambda line: str(int(line[0]) + self._line), str(error)
+            )
+            raise BadValueError(f"its rows do not parse: {cause.strip()}") from None
+        table.index += self._line + 1
+        table = table.dropna(how="all")
+        if (spilled := table.iloc[:, width:].notna().any(axis=1)).any():
+            raise BadValueError(f"line {spilled.idxmax()} has more cells than the header")
+        return Body(
+            table,
+            decimal_point=any(
+                table[column].dtype.kind == "f" and (table[column] % 1 > 0).any()
+                for column in numeric
+            ),
+        )
+
+
+@dataclass
+class Body:
+    table: Any  # indexed by line number
+    decimal_point: bool  # whether any column is written with one
+
+    def texts(self, column: int) -> list[str]:
+        codes, cells = pd.factorize(self.table[column].fillna(""))
+        return np.array([unguarded(str(cell)) for cell in cells], object)[codes].tolist()
+
+    def numbers(self, column: int, required: bool = False) -> Floats:
+        cells = self.table[column]
+        values = cells
+        if cells.dtype.kind not in "fiu":
+            text = cells.astype("string").str.strip().replace(_BLANK, pd.NA)
+            commas, points = (text.str.contains(mark, regex=False, na=False) for mark in ",.")
+            if commas.any() and (points.any() or self.decimal_point):
+                line = commas.idxmax()
+                raise BadValueError(
+                    f"line {line}: {brief(cells[line])} has a comma, and other numbers have a "
+                    "point; save the file with one decimal mark and no thousands separator"
+                )
+            values, cells = pd.to_numeric(text.str.replace(",", "."), errors="coerce"), text
+        numbers = values.to_numpy(float, na_value=np.nan)
+        if (wrong := ~np.isfinite(numbers) & (cells.notna().to_numpy() | required)).any():
+            line = cells.index[wrong.argmax()]
+            found = "" if pd.isna(cells[line]) else str(cells[line])
+            raise BadValueError(f"line {line}: {brief(found)} is not a number")
+        return numbers

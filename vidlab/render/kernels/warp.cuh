@@ -1,0 +1,135 @@
+// Warping a tile of the output, and a halo around it, into shared memory.
+
+constexpr int TILE_WIDTH = 64, TILE_HEIGHT = 32, MAX_HALO = 8;
+
+enum MapKind { AFFINE, PERSPECTIVE, BENT };
+
+template <bool DIVIDES>
+DEVICE float2 project(const float* m, float x, float y) {
+    const float scale = DIVIDES ? 1 / fmaf(m[7], y, fmaf(m[6], x, m[8])) : 1;
+    return {scale * fmaf(m[1], y, fmaf(m[0], x, m[2])), scale * fmaf(m[4], y, fmaf(m[3], x, m[5]))};
+}
+
+// From an output index to a source index.
+template <int KIND>
+struct Map {
+    float m[9];
+    const float* bend;
+    int pins;
+
+    DEVICE Map(const Batch& batch) : pins(batch.pin_count) {
+        for (int i = 0; i < 9; ++i) m[i] = batch.row().sampling[i];
+        bend = batch.bends + blockIdx.z * 4 * (pins + 6);
+    }
+
+    DEVICE float2 operator()(float x, float y) const {
+        if (KIND != BENT) return project<KIND == PERSPECTIVE>(m, x, y);
+        const float2 p = project<true>(bend, x, y);
+        const float4* rows = (const float4*)bend + 3;
+        const float4 one = rows[pins], along = rows[pins + 1], down = rows[pins + 2];
+        float u = one.z + along.z * p.x + down.z * p.y, v = one.w + along.w * p.x + down.w * p.y;
+        for (int k = 0; k < pins; ++k) {
+            const float4 pin = __ldg(rows + k);
+            const float squared = (p.x - pin.x) * (p.x - pin.x) + (p.y - pin.y) * (p.y - pin.y) + 1e-30f;
+            const float radial = squared * logf(squared);
+            u += pin.z * radial, v += pin.w * radial;
+        }
+        return project<true>(m, u, v);
+    }
+};
+
+// The source pixels that a rectangle of the output reads, or a width of 0 if that is not known.
+struct Footprint {
+    int left, top, width, height;
+};
+
+template <int KIND>
+DEVICE Footprint footprint(const Map<KIND>& map, float left, float top, float right, float bottom) {
+    if (KIND == BENT) return {};
+    float2 low = {FAR, FAR}, high = {-FAR, -FAR};
+    int in_front = 0;
+#pragma unroll
+    for (int corner = 0; corner < 4; ++corner) {
+        const float x = corner & 1 ? right : left, y = corner & 2 ? bottom : top;
+        const float2 at = map(x, y);
+        low = {fminf(low.x, at.x), fminf(low.y, at.y)}, high = {fmaxf(high.x, at.x), fmaxf(high.y, at.y)};
+        in_front += KIND == AFFINE || map.m[6] * x + map.m[7] * y + map.m[8] > 0.05f * fabsf(map.m[8]);
+    }
+    // Near the horizon, or very far out, rounding could take a position out of the corners' hull.
+    if (in_front < 4 || !(fmaxf(fmaxf(-low.x, high.x), fmaxf(-low.y, high.y)) < 32768)) return {};
+    const int x = (split(low.x).whole - REACH) & ~3, y = split(low.y).whole - REACH;
+    return {x, y, (split(high.x).whole + REACH + 5 - x) & ~3, split(high.y).whole + REACH + 2 - y};
+}
+
+// Stores `pixel(i, j)` for each column and row of the tile and its halo.
+template <int IN_FLIGHT, class Pixel>
+DEVICE void fill_tile(u32* tile, int halo, Pixel pixel) {
+    const int pitch = TILE_WIDTH + 2 * halo, rows = TILE_HEIGHT + 2 * halo;
+    const int i = threadIdx.x % TILE_WIDTH;
+    int j = threadIdx.x / TILE_WIDTH;
+    if (IN_FLIGHT > 1) {
+#pragma unroll 1
+        for (; j < TILE_HEIGHT; j += 4 * IN_FLIGHT) {
+            u32 words[IN_FLIGHT];
+#pragma unroll
+            for (int k = 0; k < IN_FLIGHT; ++k) words[k] = pixel(i, j + 4 * k);
+#pragma unroll
+            for (int k = 0; k < IN_FLIGHT; ++k) tile[(j + 4 * k) * pitch + i] = words[k];
+        }
+    }
+#pragma unroll 1
+    for (; j < rows; j += 4) tile[j * pitch + i] = pixel(i, j);
+#pragma unroll 1
+    for (int task = THREADS - 1 - threadIdx.x; task < 2 * halo * rows; task += THREADS) {
+        const int j = __fdividef(task + 0.5f, 2 * halo), i = TILE_WIDTH + task - j * 2 * halo;
+        tile[j * pitch + i] = pixel(i, j);
+    }
+}
+
+// Returns the halo that is left to blur with: none where the tile shows only the fill.
+template <int INTERPOLATION, int KIND>
+DEVICE int warp_tile(const Batch& batch, int halo, u32* tile) {
+    __shared__ float xs[TILE_WIDTH + 2 * MAX_HALO], ys[TILE_HEIGHT + 2 * MAX_HALO];
+    const Frame frame = {{batch.row().source, batch.source_width, batch.source_height}, batch.border, batch.fill};
+    const Map<KIND> map(batch);
+    const int left = blockIdx.x * TILE_WIDTH - halo, pitch = TILE_WIDTH + 2 * halo;
+    const int top = blockIdx.y * TILE_HEIGHT - halo, rows = TILE_HEIGHT + 2 * halo;
+    const Footprint seen = footprint(map, max(left, 0), max(top, 0), min(left + pitch, batch.width) - 1,
+                                     min(top + rows, batch.height) - 1);
+    const bool outside = seen.left >= frame.width || seen.top >= frame.height ||
+                         seen.left + seen.width <= 0 || seen.top + seen.height <= 0;
+    if (seen.width && outside && frame.border == CONSTANT) {
+        fill_tile<4>(tile, 0, [&](int, int) { return frame.fill; });
+        return 0;
+    }
+
+    // The blur reflects at the picture's edge, so the halo does too.
+    const int t = threadIdx.x;
+    if (t < pitch) xs[t] = reflected(min(left + t, batch.width - 1 + halo), batch.width);
+    if (t < rows) ys[t] = reflected(min(top + t, batch.height - 1 + halo), batch.height);
+
+    // Reading the footprint once, in order, takes a third of the cache's time that scattered
+    // taps do. It goes where the blur's floats will be.
+    u32* staging = tile + pitch * rows;
+    const int staged_pitch = seen.width | 4, groups = seen.width / 4;
+    const bool stages = seen.width && (float)staged_pitch * seen.height <= batch.shared_words - pitch * rows;
+    if (stages) {
+#pragma unroll 2
+        for (int task = t; task < groups * seen.height; task += THREADS) {
+            const int j = __fdividef(task + 0.5f, groups), i = 4 * (task - j * groups);
+            *(uint4*)(staging + j * staged_pitch + i) = frame.four(seen.left + i, seen.top + j);
+        }
+    }
+    __syncthreads();
+    if (stages) {
+        const Staged staged = {staging, staged_pitch, -seen.top * staged_pitch - seen.left};
+        fill_tile<INTERPOLATION == CUBIC ? 1 : 4>(
+            tile, halo, [&](int i, int j) { return sample<INTERPOLATION>(staged, map(xs[i], ys[j])); });
+    } else {
+        fill_tile<1>(tile, halo, [&](int i, int j) {
+            const float2 at = map(xs[i], ys[j]);
+            return sample<INTERPOLATION>(frame, {held(at.x), held(at.y)});
+        });
+    }
+    return halo;
+}
