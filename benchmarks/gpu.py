@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,15 @@ import numpy as np
 import vidlab as vl
 from benchmarks import cv_cuda, dali
 from benchmarks.measure import Row, checked, median_ms
-from benchmarks.workloads import SEQUENCE, TUTORIAL_CROP, WarpBlur, h264_file, noise
+from benchmarks.workloads import (
+    SEQUENCE,
+    TUTORIAL_CROP,
+    WarpBlur,
+    h264_file,
+    many_h264_files,
+    noise,
+)
+from vidlab.media.cursors import pool as pool_of_decoders
 
 timed = functools.partial(median_ms, wait=cupy.cuda.runtime.deviceSynchronize)
 
@@ -114,3 +123,37 @@ def _from_files(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
         "4×",
         levels_off=checked(tutorial(), tutorial("cpu"), 2),
     )
+
+
+def loader_rows(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
+    """Milliseconds for a shuffled batch of 8 × 30 frames at 384×216, with warp + blur."""
+    files = many_h264_files(footage, scratch, 64)
+    recipe = WarpBlur(SEQUENCE).recipe()
+    varied = recipe.replace(steps=[vl.Rotate(vl.Random(-15, 15, period=20)), *recipe.steps])
+
+    def per_batch(take: Callable[[], object], count: int = 32) -> float:
+        return timed(lambda: [take() and None for _ in range(count)], warm_ups=1) / count
+
+    def batches(sources: Any, steps: vl.Recipe, **options: Any) -> Generator[Any, None, None]:
+        loader = vl.Loader(sources, steps, length=SEQUENCE, batch_size=8, shuffle=True, **options)
+        while True:
+            yield from loader
+
+    peer: dict[str, Any] = {
+        "peer": "DALI",
+        "peer_ms": per_batch(dali.from_files(files, shuffle=True, prefetch_queue_depth=2), 4),
+    }
+    pool_of_decoders.clear()
+    cupy.get_default_memory_pool().free_all_blocks()
+    free = cupy.cuda.Device().mem_info[0]
+    with closing(batches(files * 8, recipe, size=(384, 216))) as stream:
+        batch = next(stream)
+        source = vl.open(batch.files[0], device="cpu")[batch.frame_numbers[0]].resize(384, 216)
+        off, ms = checked(batch.frames[0], recipe(source).numpy(), 2), per_batch(stream.__next__)
+        memory = (free - cupy.cuda.Device().mem_info[0]) / 2**30
+    yield Row(
+        f"A batch from 64 720p files, in {memory:.1f} GiB", ms, target="7×", levels_off=off, **peer
+    )
+    clips = [vl.open(file).resize(384, 216).load() for file in files]
+    ms, fresh = (per_batch(batches(clips, steps).__next__, 128) for steps in (recipe, varied))
+    yield Row("A batch from loaded Clips", ms, fresh_ms=fresh, target="200×", **peer)

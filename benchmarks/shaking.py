@@ -60,9 +60,8 @@ def corners(frame: Pixels, count: int) -> Floats:
     gray = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
     allowed, (height, width) = np.zeros_like(gray), gray.shape
     allowed[height // 4 : -height // 4, width // 5 : -width // 5] = 1
-    return (
-        cv2.goodFeaturesToTrack(gray, count, 0.005, width / 20, mask=allowed).reshape(-1, 2) + 0.5
-    )
+    found = cv2.goodFeaturesToTrack(gray, count, 0.005, width / 20, mask=allowed)
+    return found.reshape(-1, 2).astype(float) + 0.5
 
 
 def chained_flow(clip: vl.Clip, xy: Floats) -> Floats:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,11 +31,11 @@ class WarpBlur:
     length: int
     blurs: bool = True
 
-    @property
+    @cached_property
     def sigma(self) -> Floats:
         return np.resize(5 * np.sin(np.linspace(0, np.pi, SEQUENCE)), self.length)
 
-    @property
+    @cached_property
     def window(self) -> Floats:
         return 2 * np.ceil(self.sigma) + 1
 
@@ -58,6 +60,17 @@ def h264_file(
     crf = 26 if height > 720 else 24
     encode(path, ".mp4", frames, tuning={"crf": crf, "g": group, "sc_threshold": 0})
     return path
+
+
+def many_h264_files(footage: vl.Clip, folder: Path, count: int) -> list[Path]:
+    """Different 720p files of 120 frames."""
+    held = footage.resize(1280, 720).load()
+
+    def write(number: int) -> Path:
+        return h264_file(held, folder / f"file{number}.mp4", 720, length=120, start=2 * number)
+
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(write, range(count)))
 
 
 def looped(source: Path, path: Path, times: int) -> Path:

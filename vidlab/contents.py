@@ -52,7 +52,7 @@ class Contents(NamedTuple):
             route=self.route.take(frames),
             source_frames=self.source_frames[frames],
             points=self.points.take(frames),
-            boxes=take_rows(self.boxes, frames),
+            boxes=self.boxes and take_rows(self.boxes, frames),
             masks=self.masks and self.masks.take(frames),
         )
 
@@ -66,18 +66,15 @@ class Contents(NamedTuple):
             points=self.points.moved(plan.points, plan.size, plan.swaps),
             boxes=self.boxes and swapped(moved_boxes(self.boxes, passes), plan.swaps),
             masks=self.masks and self.masks.through(passes, self.timing.length),
-            redacted=self.redacted or any(isinstance(each, Cover) for each in passes),
+            redacted=self.redacted or Cover in map(type, passes),
         )
 
     @staticmethod
     def chain(parts: Sequence[Contents]) -> Contents:
         first, lengths = parts[0], [part.timing.length for part in parts]
-        fps = first.timing.fps
-        if any(part.timing.fps != fps for part in parts):
-            fps = sum(lengths) / sum(part.timing.length / part.timing.fps for part in parts)
         return first._replace(
             jobs=job_lists.chain(part.jobs for part in parts),
-            timing=ChainedTiming(sum(lengths), fps, [part.timing for part in parts]),
+            timing=ChainedTiming.of([part.timing for part in parts]),
             made=Made("concat", [part.made for part in parts]),
             route=Route.chain([part.route for part in parts]),
             source_frames=np.concatenate([part.source_frames for part in parts]),

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 
 class VidlabError(Exception):
@@ -53,11 +52,15 @@ def brief(value: object) -> str:
     return reprlib.repr(value)
 
 
-@contextmanager
-def about(subject: str) -> Iterator[None]:
-    """Say in front of any error's message what it is about."""
-    try:
-        yield
-    except VidlabError as error:
-        error.args = (f"{subject}: {error}",)
-        raise
+class about:
+    """Say in front of any error's message what it is about. A class, as it is on hot paths."""
+
+    def __init__(self, subject: str) -> None:
+        self._subject = subject
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, VidlabError):
+            error.args = (f"{self._subject}: {error}",)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Made:
     """One call. `verb` is a function of vidlab or a method of Clip, or "memory" for an array."""
 

@@ -61,9 +61,7 @@ class Masks:
     def through(self, passes: Sequence[Pass], count: int) -> Masks:
         moves = [move for each in passes if (move := _move_of(each, count))]
         jobs = job_lists.extend(self.jobs, moves)
-        return dataclasses.replace(
-            self, jobs=[dataclasses.replace(j, passes=_merged(j.passes)) for j in jobs]
-        )
+        return dataclasses.replace(self, jobs=[j._replace(passes=_merged(j.passes)) for j in jobs])
 
     def labels(self, shape: tuple[int, ...], device: str) -> DeviceArray:
         with devices.using(device):

@@ -63,6 +63,15 @@ class SlicedTiming(Timing):
 class ChainedTiming(Timing):
     parts: Sequence[Timing]
 
+    @classmethod
+    def of(cls, parts: Sequence[Timing]) -> ChainedTiming:
+        # Flat, so that a clip that is built up in a loop is not nested ever deeper.
+        parts = [each for p in parts for each in (p.parts if isinstance(p, cls) else [p])]
+        length, fps = sum(part.length for part in parts), parts[0].fps
+        if any(part.fps != fps for part in parts):
+            fps = length / sum(part.length / part.fps for part in parts)
+        return cls(length, fps, parts)
+
     def _compute(self) -> Floats:
         ends = np.cumsum([0, *(part.times()[-1] + 1 / part.fps for part in self.parts)])
         return np.concatenate([p.times() + end for p, end in zip(self.parts, ends, strict=False)])

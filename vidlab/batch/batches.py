@@ -56,11 +56,8 @@ def augmented(
 ) -> Contents:
     """The sequences one after another, each through the recipe with its own seed."""
     first = clips[0].contents
-    labels = first.size, first.points.keys(), first.boxes.keys()
-    alike = all(
-        (c.contents.size, c.points.keys(), c.contents.boxes.keys()) == labels for c in clips
-    )
-    if alike and (recipe.is_random or first.points or first.boxes):
+    kinds = {(c.size, (*c.points.rows,), (*c.boxes,)) for c in (clip.contents for clip in clips)}
+    if len(kinds) == 1 and (recipe.is_random or first.points or first.boxes):
         # One plan for all costs little more than one for a single sequence.
         joined, length = (
             Clip.holding(Contents.chain([clip.contents for clip in clips])),

@@ -33,6 +33,7 @@ class Place(NamedTuple):
 class Item(NamedTuple):
     source: int
     start: int
+    seed: int
     place: Place
 
 
@@ -53,14 +54,17 @@ class Catalogue:
         self.skipped: dict[str, str] = {}
         self._counts = np.full(len(sources), -1)
         self._open: OrderedDict[int, Clip] = OrderedDict()
+        self._files: dict[int, str | None] = {}
         self._lock = threading.Lock()
 
     def file(self, source: int) -> str | None:
         given = self.sources[source]
         if not isinstance(given, Clip):
             return os.fspath(given)
-        paths = [call.arguments[0] for call in given.history.ancestry() if call.verb == "open"]
-        return paths[0] if len(paths) == 1 else None
+        if source not in self._files:
+            paths = [call.arguments[0] for call in given.history.ancestry() if call.verb == "open"]
+            self._files[source] = paths[0] if len(paths) == 1 else None
+        return self._files[source]
 
     def name(self, source: int) -> str:
         return self.file(source) or f"clip {source}"
@@ -115,14 +119,14 @@ class Catalogue:
         return self._counts[sources]
 
     def items(
-        self, key: tuple[int, int] | None, shard: tuple[int, int], place: Place, done: int
+        self, key: tuple[int, int], shuffle: bool, shard: tuple[int, int], place: Place, done: int
     ) -> Iterator[Item]:
-        """A shard's sequences after the first `done`, shuffled by `key`, which is (seed, epoch).
+        """A shard's sequences after the first `done`, each with a seed from `key`, (seed, epoch).
 
         The last round is filled up with repeats, so that all shards get as many.
         """
         (rank, shards), order = shard, np.arange(len(self.sources))
-        if key:
+        if shuffle:
             order = np.argsort(hashed(*key, order))
         before, last = place.before, None
         for window in range(place.window, -(-len(order) // WINDOW)):
@@ -132,16 +136,16 @@ class Catalogue:
             starts = self._step * (
                 np.arange(len(owners)) - (np.cumsum(counts) - counts).repeat(counts)
             )
-            rows = np.column_stack([owners, starts])
-            rows = rows[np.argsort(hashed(*key, owners, starts))] if key else rows
+            bits = hashed(*key, owners, starts)
+            rows = np.column_stack([owners, starts, (mix(bits) >> np.uint64(1)).astype(np.int64)])
+            rows = rows[np.argsort(bits)] if shuffle else rows
             here, first = (
                 Place(window, before),
                 max(done * shards + rank - before, (rank - before) % shards),
             )
-            yield from (Item(source, start, here) for source, start in rows[first::shards].tolist())
+            yield from (Item._make([*row, here]) for row in rows[first::shards].tolist())
             before, last = before + len(rows), (rows, here) if len(rows) else last
         if last is None:
             raise MediaError(f"no source has a sequence to give; {len(self.skipped)} were skipped")
         if 0 < before % shards <= rank and done * shards < before:
-            source, start = last[0][(rank - before % shards) % len(last[0])].tolist()
-            yield Item(source, start, last[1])
+            yield Item._make([*last[0][(rank - before % shards) % len(last[0])].tolist(), last[1]])

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import itertools
 import os
+import sys
 import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
@@ -17,7 +18,7 @@ import numpy as np
 from vidlab import devices
 from vidlab.arrays import Size, whole_number
 from vidlab.batch.batches import Batch, augmented, rendered
-from vidlab.batch.catalogue import Catalogue, Item, Place, hashed
+from vidlab.batch.catalogue import Catalogue, Item, Place
 from vidlab.batch.staging import Stager
 from vidlab.clip import Clip
 from vidlab.errors import BadValueError, MediaError, about, brief
@@ -127,34 +128,35 @@ class Loader:
         if self._begun:
             self.set_epoch(self.epoch + 1)
         self._begun, epoch = True, self.epoch
-        key = (self._seed, epoch) if self._shuffle else None
-        items = self._catalogue.items(key, self._shard, self._place, self._done)
+        key = self._seed, epoch
+        items = self._catalogue.items(key, self._shuffle, self._shard, self._place, self._done)
         groups = iter(lambda: list(itertools.islice(items, self._batch_size)), [])
         try:
-            with contextlib.closing(self._prepared(groups, epoch)) as prepared:
+            with contextlib.closing(self._prepared(groups)) as prepared:
                 for group, finish in prepared:
                     batch = finish()
                     self._done, self._place = self._done + len(group), group[-1].place
                     yield batch
         except BaseException:
             batch = finish = None  # type: ignore[assignment]  # a traceback would keep their memory
-            self.close()
+            if not sys.is_finalizing():
+                self.close()
             raise
         if self._begun and self.epoch == epoch:
             self.set_epoch(epoch + 1)
 
     def _prepared(
-        self, groups: Iterator[list[Item]], epoch: int
+        self, groups: Iterator[list[Item]]
     ) -> Generator[tuple[list[Item], Finish], None, None]:
         if self._stager.has_nothing_to_do(self._catalogue.sources):
             for group in groups:
-                yield group, functools.partial(self._batch, group, self._clips(group), epoch)
+                yield group, functools.partial(self._batch, group, self._clips(group))
             return
         waiting: deque[tuple[list[Item], Future[Finish]]] = deque()
         pool = ThreadPoolExecutor(_AHEAD, "vidlab")
         try:
             for group in groups:
-                waiting.append((group, pool.submit(self._prepare, group, epoch)))
+                waiting.append((group, pool.submit(self._prepare, group)))
                 if len(waiting) > _AHEAD:
                     yield waiting[0][0], waiting.popleft()[1].result()
             while waiting:
@@ -170,15 +172,15 @@ class Loader:
         ]
         return [clip.resize(*self._size) for clip in clips] if self._size else clips
 
-    def _prepare(self, group: list[Item], epoch: int) -> Finish:
+    def _prepare(self, group: list[Item]) -> Finish:
         """The part of a batch that is done ahead: on a GPU the decoding, on the CPU all of it."""
         try:
             if self.device == "cpu":
-                batch = self._batch(group, self._clips(group), epoch)
+                batch = self._batch(group, self._clips(group))
                 return lambda: batch
             staged = self._stager.stage(self._clips(group))
             return functools.partial(
-                self._stager.use, staged, lambda clips: self._batch(group, clips, epoch)
+                self._stager.use, staged, lambda clips: self._batch(group, clips)
             )
         except MediaError:
             # Damage that opening did not show. Another sequence stands in, to keep shards in step.
@@ -186,7 +188,7 @@ class Loader:
             if len(good) in (0, len(group)):
                 raise
             spare = itertools.cycle(good)
-            return self._prepare([item if item in good else next(spare) for item in group], epoch)
+            return self._prepare([item if item in good else next(spare) for item in group])
 
     def _reads(self, item: Item) -> bool:
         try:
@@ -196,9 +198,8 @@ class Loader:
             return False
         return True
 
-    def _batch(self, group: list[Item], clips: list[Clip], epoch: int) -> Batch:
-        sources, starts, _ = map(list, zip(*group, strict=True))
-        seeds = (hashed(self._seed, epoch, 1, sources, starts) >> np.uint64(1)).tolist()
+    def _batch(self, group: list[Item], clips: list[Clip]) -> Batch:
+        sources, seeds = [item.source for item in group], [item.seed for item in group]
         files = list(map(self._catalogue.file, sources))
         names = [file or f"clip {source}" for file, source in zip(files, sources, strict=True)]
         labels = None if self._labels is None else self._labels[sources]

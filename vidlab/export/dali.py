@@ -54,7 +54,7 @@ def module(plan: Plan, shape: tuple[int, ...], order: list[int] | None, writer: 
             frames += _warp(spec, code) + _blur(spec, code) + _color(spec, code)
     if any("types." in line for line in frames):
         writer.imports.add("from nvidia.dali import types")
-    flat = not is_perspective(plan.matrices).any()
+    flat = not is_perspective(plan.matrices)
     matrices = f"per_frame({code.table('POINT_MATRIX', plan.matrices[:, : 3 - flat])})"
     points = [
         code.call("points = ", "ndd.coord_transform", "per_frame(points)", depth=2, MT=matrices),
@@ -71,7 +71,7 @@ def _warp(spec: Filter, code: Module) -> list[str]:
     to_source = affine(x=0.5, y=0.5) @ spec.sampling @ affine(x=-0.5, y=-0.5)
     options: dict[str, Any] = {"size": spec.size[::-1], "interp_type": _METHODS[spec.interpolation]}
     grey = not isinstance(spec.fill, str) and len(set(spec.fill)) == 1
-    if (grey or spec.fill == "edge") and not is_perspective(spec.warp).any():
+    if (grey or spec.fill == "edge") and not is_perspective(spec.warp):
         name, to_source = "ndd.warp_affine", to_source[:, :2]
         options |= {"fill_value": spec.fill[0]} if grey else {}
     else:

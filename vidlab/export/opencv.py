@@ -134,7 +134,7 @@ def _filter(spec: Filter, code: Module) -> list[str]:
                 )
             )
         else:
-            flat = not is_perspective(spec.warp).any()
+            flat = not is_perspective(spec.warp)
             table = code.table("TO_SOURCE", spec.sampling[:, : 3 - flat])
             name, flags = (
                 "cv2.warpAffine" if flat else "cv2.warpPerspective",

@@ -26,6 +26,7 @@ _LUMA_WEIGHTS = {
 }
 _TRANSFERS: dict[int, Transfer] = {16: "pq", 18: "hlg"}
 _LIMITED, _FULL = 1, 2
+_H264_IDR, _SLICE_BYTES = 5, 128
 _CHROMA_STEPS = {
     "444": (1, 1),
     "422": (2, 1),
@@ -56,6 +57,24 @@ def coding_of(frame: av.VideoFrame, codec: str) -> Coding:
         ),
         _readable_format(frame.format),
     )
+
+
+def headers_of(keyframe: av.Packet[Any], context: av.CodecContext) -> av.Packet[Any]:
+    """An H.264 keyframe cut short after its first slice's header, and any other as it is.
+
+    It decodes to a frame that is described alike, in a tenth of the time.
+    """
+    setup, data = context.extradata or b"", memoryview(keyframe)
+    if context.name != "h264" or len(setup) < 5 or setup[0] != 1:
+        return keyframe
+    width, start = 1 + (setup[4] & 3), 0  # each unit starts with its length, in `width` bytes
+    while start + width < len(data):
+        body, length = start + width, int.from_bytes(data[start : start + width])
+        if data[body] & 31 == _H264_IDR:
+            kept = data[body : body + min(length, _SLICE_BYTES)]
+            return av.Packet(b"".join([data[:start], len(kept).to_bytes(width), kept]))
+        start = body + length
+    return keyframe
 
 
 def picture_of(frame: av.VideoFrame, coding: Coding) -> Picture:

@@ -17,7 +17,7 @@ import numpy as np
 
 from vidlab.arrays import Floats, Ints, Size, frozen
 from vidlab.errors import MediaError
-from vidlab.media.coding import coding_of
+from vidlab.media.coding import coding_of, headers_of
 from vidlab.media.container import Demuxer
 from vidlab.media.index import NONE, build_index, table_times
 from vidlab.media.location import Location
@@ -62,9 +62,13 @@ class Video:
         context.thread_count = 1
         due = np.argsort(self._pts(0), kind="stable") if index.timed else np.arange(1)
         delay = int((due - np.arange(len(due))).max(initial=0))
+        context.options = {"ec": "0"}  # concealing the rest of a shortened picture takes time
+        attempts = [self._packets_from(0, _PROBE_PACKETS)]
         # One picture tells all, if the times say that the keyframe is the first to be shown.
-        for limit in (1, _PROBE_PACKETS) if index.timed and 0 in due[:1] else (_PROBE_PACKETS,):
-            for place, packet in itertools.chain(self._packets_from(0, limit), [(0, None)]):
+        if index.timed and 0 in due[:1]:
+            attempts.insert(0, ((n, headers_of(p, context)) for n, p in self._packets_from(0, 1)))
+        for packets in attempts:
+            for place, packet in itertools.chain(packets, [(0, None)]):
                 if packet is not None:
                     packet.pts = place
                 with suppress(av.FFmpegError):

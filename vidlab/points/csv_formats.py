@@ -111,7 +111,7 @@ def _deeplabcut(sheet: Sheet) -> Points:
         label = next((cell.casefold() for cell in row if cell), "")
         if label not in ("scorer", "individuals", "bodyparts", "coords") or label in levels:
             raise BadValueError(
-                f"DeepLabCut's header is scorer, bodyparts and coords rows, not {brief(label)}"
+                f"{brief(label)} is none of DeepLabCut's scorer, bodyparts and coords rows"
             )
         levels[label] = row
     coords = [cell.casefold() for cell in levels["coords"]]
@@ -137,7 +137,7 @@ def _deeplabcut(sheet: Sheet) -> Points:
 def deeplabcut_points(
     index: Sequence[Any], labels: Sequence[tuple[str, str, str]], values: Any
 ) -> Points:
-    """`index` is frame numbers or pictures' paths; `labels` is each column's (individual, part, coord)."""
+                f"{brief(label)} is none of DeepLabCut's scorer, bodyparts and coords rows"
     numbered = pd.to_numeric(pd.Series(index).astype(str).str.replace(",", "."), errors="coerce")
     by_picture = bool(numbered.isna().any())
     frames = [frame_in(str(entry)) for entry in index] if by_picture else numbered.tolist()

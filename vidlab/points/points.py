@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -56,9 +57,10 @@ class Points(Named):
     tracks: Mapping[str, Track] = field(default_factory=dict)
     sparse: bool = False  # from a file that lists only some frames, so that it fits longer clips
 
-    @classmethod
-    def none(cls, length: int, size: Size | None = None, sparse: bool = False) -> Points:
-        return cls("point", {}, length, size, sparse=sparse)
+    @staticmethod
+    @functools.lru_cache(maxsize=64)
+    def none(length: int, size: Size | None = None, sparse: bool = False) -> Points:
+        return Points("point", {}, length, size, sparse=sparse)
 
     def __repr__(self) -> str:
         return f"<Points {list(self)} on {self.length} frames>"
@@ -123,10 +125,14 @@ class Points(Named):
         return dataclasses.replace(self, **kept)
 
     def moved(self, rows: Mapping[str, Floats], size: Size, swaps: Sequence[Swap] = ()) -> Points:
+        if not rows:
+            return Points.none(self.length, size)
         hidden, scores = swapped(self.hidden, swaps, False), swapped(self.scores, swaps, np.nan)
         return Points(self.kind, rows, self.length, size, hidden, scores)
 
     def take(self, frames: Ints) -> Points:
+        if not self.rows:
+            return Points.none(len(frames), self.size)
         rows, hidden, scores = (take_rows(t, frames) for t in (self.rows, self.hidden, self.scores))
         return Points(self.kind, rows, len(frames), self.size, hidden, scores)
 
@@ -134,6 +140,8 @@ class Points(Named):
     def chain(parts: Sequence[Points]) -> Points:
         """One after another; a point is unknown in the parts that lack it."""
         lengths = [part.length for part in parts]
+        if not any(part.rows for part in parts):
+            return Points.none(sum(lengths), parts[0].size)
         rows = chain_rows([part.rows for part in parts], lengths, (np.nan, np.nan))
         hidden = chain_rows([part.hidden for part in parts], lengths, False)
         scores = chain_rows([part.scores for part in parts], lengths, np.nan)

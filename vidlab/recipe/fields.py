@@ -10,11 +10,21 @@ import dataclasses
 import math
 from collections.abc import Callable, Iterator, Sequence, Sized
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from vidlab.arrays import MAX_SIDE, Floats, Ints, as_floats, finite_number, spelled, whole_number
+from vidlab.arrays import (
+    MAX_SIDE,
+    Floats,
+    Ints,
+    as_floats,
+    finite_number,
+    frozen,
+    spelled,
+    whole_number,
+)
 from vidlab.errors import BadValueError, brief
 from vidlab.recipe.curve import Curve, Track
 from vidlab.recipe.expr import Expr
@@ -99,7 +109,17 @@ class Number(Field):
     low: float | None = None
     high: float | None = None
 
+    @property
+    def _low(self) -> float:
+        return -MAX_MAGNITUDE if self.low is None else self.low
+
+    @property
+    def _high(self) -> float:
+        return MAX_MAGNITUDE if self.high is None else self.high
+
     def check(self, value: Any) -> Any:
+        if type(value) in (int, float) and self._low <= value <= self._high:
+            return float(value)
         if isinstance(value, Expr):
             return value
         if isinstance(value, Random):
@@ -109,20 +129,19 @@ class Number(Field):
         if isinstance(value, Curve):
             self._within(np.array([key.value for key in value.keys.values()]), list(value.keys))
             return value
-        if np.isscalar(value) or getattr(value, "ndim", None) == 0:
+        if isinstance(value, Real | str | np.generic) or getattr(value, "ndim", None) == 0:
             return float(self._within(np.array([finite_number(value)]))[0])
         numbers = as_floats(value)
         if numbers is None or numbers.ndim != 1:
             raise BadValueError(
                 f"expected a number, one number a frame, a Curve or an Expr, not {brief(value)}"
             )
-        self._within(numbers, range(len(numbers)))
-        return numbers
+        return frozen(self._within(numbers, range(len(numbers))))
 
     def evaluate(self, value: Any, scene: Scene) -> Floats:
         if isinstance(value, np.ndarray):
-            numbers = on_frames(value, scene)
-        elif isinstance(value, Curve):
+            return on_frames(value, scene)
+        if isinstance(value, Curve):
             numbers = value.at(scene.frames)
         elif isinstance(value, Expr):
             numbers = np.broadcast_to(value.evaluate(scene.variable), scene.frames.shape)
@@ -134,8 +153,9 @@ class Number(Field):
         return self._within(numbers, scene.frames)
 
     def _within(self, numbers: Floats, frames: Sequence[float] | Ints | None = None) -> Floats:
-        low = -MAX_MAGNITUDE if self.low is None else self.low
-        high = MAX_MAGNITUDE if self.high is None else self.high
+        low, high = self._low, self._high
+        if numbers.size and low <= numbers.min() and numbers.max() <= high:
+            return numbers
         fine = (numbers >= low - _ROUNDING) & (numbers <= high + _ROUNDING)
         if not fine.all():
             index = int(fine.argmin())
@@ -161,14 +181,13 @@ class OddNumber(Number):
 
     def check(self, value: Any) -> Any:
         value = super().check(value)
-        if isinstance(value, float | np.ndarray):
-            even = np.extract(np.mod(value, 2) != 1, value)
-            if even.size:
-                raise BadValueError(f"must be an odd whole number, not {even[0]:g}")
+        if isinstance(value, float | np.ndarray) and np.count_nonzero(even := value % 2 != 1):
+            raise BadValueError(f"must be an odd whole number, not {np.extract(even, value)[0]:g}")
         return value
 
     def evaluate(self, value: Any, scene: Scene) -> Floats:
-        return _nearest_odd(super().evaluate(value, scene))
+        numbers = super().evaluate(value, scene)
+        return numbers if isinstance(value, float | np.ndarray) else _nearest_odd(numbers)
 
     def rescale(self, value: Any, stretch: Stretch) -> Any:
         factor = stretch.factor(self.unit)

@@ -19,6 +19,7 @@ _COFACTORS = np.array(
 )
 _DETERMINANT = np.array([(0, 4, 8), (1, 5, 6), (2, 3, 7), (2, 4, 6), (1, 3, 8), (0, 5, 7)]).T
 _SIGNS = np.array([1.0, 1, 1, -1, -1, -1])
+_ROUNDING = np.full(6, 1e-12)
 _IDENTITY = np.eye(3)
 
 
@@ -38,14 +39,18 @@ def identity(count: int) -> Floats:
 
 def around(center: Floats, xx: Any = 1, xy: Any = 0, yx: Any = 0, yy: Any = 1) -> Floats:
     """The linear map [[xx, xy], [yx, yy]], applied so that `center` stays where it is."""
-    x, y = center[..., 0], center[..., 1]
-    return affine(xx, xy, yx, yy, x - xx * x - xy * y, y - yx * x - yy * y)
+    matrices = np.zeros((len(center), 3, 3))
+    matrices[:, 0, 0], matrices[:, 0, 1], matrices[:, 1, 0], matrices[:, 1, 1] = xx, xy, yx, yy
+    matrices[:, :2, 2] = center - np.einsum("fij,fj->fi", matrices[:, :2, :2], center)
+    matrices[:, 2, 2] = 1
+    return matrices
 
 
 def cos_sin(degrees: Floats) -> tuple[Floats, Floats]:
     """Exact at quarter turns, so that those move pixels without blending them."""
-    radians = np.radians(np.fmod(degrees, 360))
-    return np.cos(radians).round(14), np.sin(radians).round(14)
+    radians = np.fmod(degrees, 360) * (np.pi / 180)
+    # Adding 16 and taking it away again rounds off what pi's own rounding leaves.
+    return np.cos(radians) + 16 - 16, np.sin(radians) + 16 - 16
 
 
 def corners_of(size: Size) -> Floats:
@@ -76,17 +81,17 @@ def move(matrices: Floats, xy: Floats) -> Floats:
 def invert(matrices: Floats) -> Floats:
     """By cofactors, which is far quicker than LAPACK on many small matrices."""
     entries = matrices.reshape(-1, 9).T
-    first, second, third, fourth = entries[_COFACTORS]
-    adjugate = first * second - third * fourth
+    factors = entries.take(_COFACTORS, axis=0)
+    adjugate = factors[0] * factors[1] - factors[2] * factors[3]
     return (adjugate / (entries[:3] * adjugate[::3]).sum(axis=0)).T.reshape(-1, 3, 3)
 
 
 def is_singular(matrices: Floats) -> Bools:
     """Whether the determinant is lost in the rounding of its own terms, or all but zero, or NaN."""
-    first, second, third = matrices.reshape(-1, 9).T[_DETERMINANT]
-    terms = first * second * third
-    return ~(np.abs(_SIGNS @ terms) > 1e-12 * np.abs(terms).sum(axis=0) + 1e-18)
+    factors = matrices.reshape(-1, 9).T.take(_DETERMINANT, axis=0)
+    terms = factors[0] * factors[1] * factors[2]
+    return ~(np.abs(_SIGNS.dot(terms)) > _ROUNDING.dot(np.abs(terms)) + 1e-18)
 
 
-def is_perspective(matrices: Floats) -> Bools:
-    return (matrices[:, 2] != (0, 0, 1)).any(axis=1)
+def is_perspective(matrices: Floats) -> bool:
+    return bool(np.count_nonzero(matrices[:, 2] != _IDENTITY[2]))

@@ -24,52 +24,50 @@ class Sampling(NamedTuple):
 
 
 def pack(effects: Sequence[Effect], size: Size, sampling: Sampling) -> tuple[Pass, ...]:
-    passes: list[Pass] = []
-    cut = False
     # Frames that are hidden whole stay black, whatever fill or colour would do to them.
     blanks = [np.isposinf(e.discs[..., 2]).any(axis=1) for e in effects if isinstance(e, Hide)]
-    if np.any(blanks) and not isinstance(effects[-1], Hide):
+    if blanks and np.any(blanks) and not isinstance(effects[-1], Hide):
         effects = [*effects, Tint(np.eye(3, 4) * ~np.any(blanks, axis=0)[:, None, None])]
+    passes: list[Pass] = []
+    tables: dict[str, Any] = {}  # of the Filter that is being filled
+    start, cut = size, False
 
-    def reopened(*free: str, unless: bool = False) -> Filter:
-        """Take back the last pass if these of its tables are still free, or start another."""
-        last = passes[-1] if passes else None
-        if unless or not isinstance(last, Filter) or last.tables.keys() & free:
-            return Filter(size, size, sampling.fill, sampling.interpolation)
-        passes.pop()
-        return last
+    def close() -> None:
+        nonlocal start
+        if tables:
+            passes.append(Filter(start, size, sampling.fill, sampling.interpolation, **tables))
+        tables.clear()
+        start = size
+
+    def make_room(*free: str, always: bool = False) -> None:
+        if always or not tables.keys().isdisjoint(free):
+            close()
 
     for effect in effects:
-        changes: dict[str, Any]
         match effect:
-            case Resample():
-                passes.append(effect)
-                size = effect.size
-                continue
-            case Hide(discs):
-                passes.append(Cover(size, size, discs))
-                continue
             case Move(matrices):
-                last = reopened("blur", "color", unless=cut)
-                name = "warp" if last.bend is None else "rewarp"
-                earlier, size, cut = getattr(last, name), effect.size, effect.cuts
-                changes = {name: matrices if earlier is None else matrices @ earlier, "size": size}
+                make_room("blur", "color", always=cut)
+                name = "rewarp" if "bend" in tables else "warp"
+                tables[name] = matrices @ tables[name] if name in tables else matrices
+                size, cut = effect.size, effect.cuts
             case Bend(table):
-                last, cut = reopened("bend", "blur", "color", unless=cut), False
-                still = identity(len(table))
-                changes = {
-                    "warp": still if last.warp is None else last.warp,
-                    "bend": table,
-                    "rewarp": still,
-                }
+                make_room("bend", "blur", "color", always=cut)
+                still, cut = identity(len(table)), False
+                tables.update(warp=tables.get("warp", still), bend=table, rewarp=still)
             case Blur(sigma, radius, mix):
-                last, changes = (
-                    reopened("blur", "color"),
-                    {"blur": blur_table(sigma, sigma, radius, mix)},
-                )
+                make_room("blur", "color")
+                tables["blur"] = blur_table(sigma, sigma, radius, mix)
             case Tint(matrices):
-                last, changes = reopened("color"), {"color": matrices}
-        passes.append(dataclasses.replace(last, **changes))
+                make_room("color")
+                tables["color"] = matrices
+            case Hide(discs):
+                close()
+                passes.append(Cover(size, size, discs))
+            case Resample():
+                close()
+                passes.append(effect)
+                start = size = effect.size
+    close()
     return tuple(passes)
 
 

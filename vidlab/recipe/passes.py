@@ -154,7 +154,9 @@ class Filter(_Tabled):
         # Nearest breaks ties upwards; the nudge keeps float32 from breaking them at random.
         nudge = max(*self.size, *self.source_size) * 2**-22 * (self.interpolation == "nearest")
         start = _FROM_INDEX if self.bend is None else affine(xx=BEND_UNIT, yy=BEND_UNIT)
-        return affine(x=nudge - 0.5, y=nudge - 0.5) @ invert(self.warp) @ start
+        back = (invert(self.warp).reshape(-1, 3) @ start).reshape(-1, 3, 3)
+        back[:, :2] += (nudge - 0.5) * back[:, 2:]
+        return back
 
     @cached_property
     def to_bend(self) -> Floats:
@@ -176,12 +178,14 @@ class Filter(_Tabled):
     def blur_weights(self) -> NDArray[np.float32]:
         """(F, 2, largest radius + 1) Gaussian weights across and down, from the centre outwards."""
         assert self.blur is not None
-        sigmas, radius = self.blur[:, :2, None], self.blur[:, 2:3, None]
-        distance = np.arange(self.largest_radius + 1)
+        sigmas, radius = np.ascontiguousarray(self.blur[:, :2].T), self.blur[:, 2]
+        # Distance is the first axis here, which NumPy sums over far quicker than a short last one.
+        distance = np.arange(self.largest_radius + 1.0)[:, None, None]
         # The exponent is bounded because exp is slow where it underflows.
-        weights = np.exp(np.maximum(-0.5 * (distance / np.maximum(sigmas, 1e-3)) ** 2, -40))
+        weights = np.exp(np.maximum(distance**2 * (-0.5 / (sigmas * sigmas + 1e-12)), -40))
         weights *= distance <= radius
-        return (weights / (2 * weights.sum(axis=2, keepdims=True) - 1)).astype(np.float32)
+        weights /= 2 * np.add.accumulate(weights)[-1] - 1  # in order, so alike for any row count
+        return weights.T.astype(np.float32)
 
 
 Pass: TypeAlias = Resample | Filter | Cover

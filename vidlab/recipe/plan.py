@@ -82,7 +82,8 @@ def make_plan(steps: Sequence[Step], scene: Scene, sampling: Sampling) -> Plan:
                 points = swapped(points, swaps[-1:])
             widen = source.widen and functools.cache(functools.partial(widened, count))
             size = getattr(effect, "size", scene.size)
-            scene = dataclasses.replace(scene, size=size, points=points, widen=widen)
+            if points or widen or size != scene.size:
+                scene = dataclasses.replace(scene, size=size, points=points, widen=widen)
     passes = pack(effects, source.size, sampling)
     drawn = antialiased(passes) if sampling.antialias else passes
     return Plan(drawn, passes, tuple(stages), route, scene, tuple(swaps))
@@ -104,7 +105,7 @@ def _leg(effect: Effect, scene: Scene) -> Route | None:
             return Route.bent(table)
         case Move(matrices, size):
             checked_size(size)
-            if (singular := is_singular(matrices)).any():
+            if np.count_nonzero(singular := is_singular(matrices)):
                 raise BadValueError(
                     f"the matrix is singular on frame {scene.frames[singular.argmax()]}: "
                     "it flattens the picture to a line or a point"
@@ -113,18 +114,22 @@ def _leg(effect: Effect, scene: Scene) -> Route | None:
     return None
 
 
-def _moved(points: Mapping[str, Floats], leg: Route) -> dict[str, Floats]:
+def _moved(points: Mapping[str, Floats], leg: Route) -> Mapping[str, Floats]:
     if not points:
         return {}
     moved = leg.forward(np.stack(list(points.values()), axis=1))
     return dict(zip(points, moved.swapaxes(0, 1), strict=True))
 
 
-def swapped(named: Mapping[str, Any], swaps: Sequence[Swap], blank: Any = None) -> dict[str, Any]:
+def swapped(
+    named: Mapping[str, Any], swaps: Sequence[Swap], blank: Any = None
+) -> Mapping[str, Any]:
     """Per-frame arrays by name, traded where the picture is mirrored.
 
     With `blank`, that stands in for a partner that is missing; without, such a pair is left.
     """
+    if not swaps:
+        return named
     named = dict(named)
     for pairs, mirrored in swaps:
         for left, right in pairs:

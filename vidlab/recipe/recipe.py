@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
     from vidlab.clip import Clip
 
+_INTERPOLATIONS = get_args(Interpolation)
 _DEFAULTS = {"fill": 0, "interpolation": "linear", "antialias": False}
 
 
@@ -46,13 +47,13 @@ class Recipe:
         for step in steps:
             if not isinstance(step, Step):
                 raise BadValueError(f"a Recipe takes steps, such as Rotate(10), not {brief(step)}")
-        if not isinstance(interpolation, str) or interpolation not in get_args(Interpolation):
-            choices = ", ".join(map(repr, get_args(Interpolation)))
+        if not isinstance(interpolation, str) or interpolation not in _INTERPOLATIONS:
+            choices = ", ".join(map(repr, _INTERPOLATIONS))
             raise BadValueError(f"interpolation is one of {choices}, not {brief(interpolation)}")
         with about("antialias"):
             Flag().check(antialias)
         self._steps = steps
-        counts: Counter[type] = Counter()
+        counts: dict[type, int] = defaultdict(int)
         self._placed = []
         for step in steps:
             self._placed.append(step.placed(counts[type(step)]))
@@ -103,7 +104,7 @@ class Recipe:
 
     @cached_property
     def _reads_seconds(self) -> bool:
-        leaves = (leaf for step in self._steps for leaf in step.leaves())
+        leaves = (leaf for step in self._steps for leaf in step.leaves)
         return any(isinstance(leaf, Expr) and "seconds" in leaf.variables for leaf in leaves)
 
     @cached_property
@@ -184,6 +185,8 @@ def _never_read() -> Any:
 def _checked_fill(fill: Any) -> int | Fill:
     if isinstance(fill, str) and fill in ("edge", "reflect"):
         return "edge" if fill == "edge" else "reflect"
+    if type(fill) is int and 0 <= fill <= 255:
+        return fill
     with about("fill is a grey level, an RGB triple, 'edge' or 'reflect'"):
         if (isinstance(fill, list | tuple) or np.ndim(fill) == 1) and len(fill) == 3:
             red, green, blue = (whole_number(level, 0, 255) for level in fill)

@@ -7,6 +7,7 @@ coefficients of 1, x and y. Its positions are in units of BEND_UNIT pixels, to s
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from vidlab.recipe import geometry
 from vidlab.recipe.fitting import fit_similarity
 
 BEND_UNIT = 1024
+_IDLE = np.array([(0.0, 0, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)])
 _NEWTON_STEPS = 40
 _SETTLED = 1e-7 / BEND_UNIT
 
@@ -26,10 +28,12 @@ _SETTLED = 1e-7 / BEND_UNIT
 class Route:
     legs: tuple[Floats, ...]  # (F, 3, 3) each, one more than there are bends
     bends: tuple[Floats, ...] = ()
+    is_straight: bool = False  # known to move nothing, which spares the arithmetic
 
-    @classmethod
-    def straight(cls, count: int) -> Route:
-        return cls((geometry.identity(count),))
+    @staticmethod
+    @functools.lru_cache(maxsize=16)
+    def straight(count: int) -> Route:
+        return Route((geometry.identity(count),), is_straight=True)
 
     @classmethod
     def bent(cls, bend: Floats) -> Route:
@@ -44,10 +48,14 @@ class Route:
         return frozen(self.legs[0])
 
     def then(self, other: Route) -> Route:
+        if self.is_straight or other.is_straight:
+            return other if self.is_straight else self
         legs = (*self.legs[:-1], other.legs[0] @ self.legs[-1], *other.legs[1:])
         return Route(legs, self.bends + other.bends)
 
     def take(self, rows: Ints | slice) -> Route:
+        if self.is_straight and not isinstance(rows, slice):
+            return Route.straight(len(rows))
         return Route(
             tuple(leg[rows] for leg in self.legs), tuple(bend[rows] for bend in self.bends)
         )
@@ -71,18 +79,18 @@ class Route:
     @staticmethod
     def chain(routes: Sequence[Route]) -> Route:
         """The frames of several routes in turn. Those with fewer bends get idle ones."""
+        if all(route.is_straight for route in routes):
+            return Route.straight(sum(len(route.legs[0]) for route in routes))
         count = max(len(route.bends) for route in routes)
         rows = max((bend.shape[1] for route in routes for bend in route.bends), default=3)
         legs, bends = [], []
         for route in routes:
-            idle = np.tile([(0.0, 0, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)], (len(route.legs[0]), 1, 1))
             for _ in range(count - len(route.bends)):
-                route = route.then(Route.bent(idle))
+                route = route.then(Route.bent(np.tile(_IDLE, (len(route.legs[0]), 1, 1))))
             legs.append(route.legs)
             bends.append([np.pad(b, ((0, 0), (rows - b.shape[1], 0), (0, 0))) for b in route.bends])
-        return Route(
-            *(tuple(map(np.concatenate, zip(*each, strict=True))) for each in (legs, bends))
-        )
+        joined = (tuple(map(np.concatenate, zip(*each, strict=True))) for each in (legs, bends))
+        return Route(next(joined), next(joined))
 
 
 def fit_bend(sources: Floats, targets: Floats) -> Floats:

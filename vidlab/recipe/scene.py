@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +12,11 @@ from numpy.typing import NDArray
 
 from vidlab.arrays import Bools, Floats, Ints, Size, whole_number
 from vidlab.errors import BadValueError, about, unknown_name
+
+
+@functools.lru_cache(maxsize=16)
+def _centers(size: Size, count: int) -> Floats:
+    return np.broadcast_to(np.divide(size, 2), (count, 2))
 
 
 def checked_seed(seed: int) -> int:
@@ -40,7 +46,7 @@ class Scene:
 
     @property
     def center(self) -> Floats:
-        return np.broadcast_to(np.divide(self.size, 2), (len(self.frames), 2))
+        return _centers(self.size, len(self.frames))
 
     def variable(self, name: str) -> Any:
         """The value of one of a formula's variables."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import inspect
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, dataclass_transform
@@ -138,13 +138,14 @@ class Step(StepBase):
             setattr(at, name, value)
         return at
 
-    def leaves(self) -> Iterator[Any]:
-        """Every number, curve, formula, random value and name in the step's parameters."""
-        return leaves_of(tuple(getattr(self, name) for name in self.fields))
+    @property
+    def leaves(self) -> list[Any]:
+        """The step's parameters, and every value inside them."""
+        return leaves_of(*[getattr(self, name) for name in self.fields])
 
     @property
     def is_random(self) -> bool:
-        return any(isinstance(leaf, Drawn) for leaf in self.leaves())
+        return any(isinstance(leaf, Drawn) for leaf in self.leaves)
 
     @property
     def reads_points(self) -> bool:
@@ -214,11 +215,11 @@ def _placed(value: Any, place: str) -> Any:
     return value
 
 
-def leaves_of(value: Any) -> Iterator[Any]:
-    if isinstance(value, Drawn):
-        yield from (value, *value.arguments().values())
-    elif isinstance(value, tuple | Mapping):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from leaves_of(item)
-    else:
-        yield value
+def leaves_of(*values: Any) -> list[Any]:
+    leaves = list(values)
+    for value in values:
+        if isinstance(value, Drawn):
+            leaves += value.arguments().values()
+        elif type(value) in (tuple, FrozenDict):
+            leaves += leaves_of(*(value if isinstance(value, tuple) else value.values()))
+    return leaves

@@ -114,9 +114,7 @@ class _Launch:
         if spec.warp is None:
             self._name = kernel_name("nearest", "affine", halo > 0)
         else:
-            kind = (
-                "bent" if pins else "perspective" if is_perspective(spec.warp).any() else "affine"
-            )
+            kind = "bent" if pins else "perspective" if is_perspective(spec.warp) else "affine"
             self._name = kernel_name(spec.interpolation, kind, halo > 0)
 
     def __call__(self, sources: Ints, outputs: Ints, gpu: int) -> None:

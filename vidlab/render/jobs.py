@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from vidlab.picture import Picture, Source
 from vidlab.recipe.passes import Pass, join
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     """Frames of one source that go through one chain of passes; a row a frame."""
 
     source: Source
@@ -29,14 +28,14 @@ class Job:
         return cls(source, everything := np.arange(source.length), everything)
 
     def take(self, rows: Ints | slice, slots: Ints | None = None) -> Job:
-        passes = tuple(each.take(rows) for each in self.passes)
+        passes = self.passes and tuple(each.take(rows) for each in self.passes)
         return Job(
             self.source, self.numbers[rows], self.slots[rows] if slots is None else slots, passes
         )
 
     @property
     def layout(self) -> Hashable:
-        return tuple(each.layout for each in self.passes)
+        return tuple([each.layout for each in self.passes])
 
 
 def take(jobs: Sequence[Job], picks: Ints) -> list[Job]:
@@ -53,11 +52,13 @@ def take(jobs: Sequence[Job], picks: Ints) -> list[Job]:
 
 def extend(jobs: Sequence[Job], passes: Sequence[Pass]) -> list[Job]:
     """The jobs followed by more passes, whose rows are in slot order."""
-
-    def own(job: Job) -> Sequence[Pass]:
-        return passes if len(jobs) == 1 else [each.take(job.slots) for each in passes]
-
-    return [Job(job.source, job.numbers, job.slots, (*job.passes, *own(job))) for job in jobs]
+    if len(jobs) == 1:
+        source, numbers, slots, earlier = jobs[0]
+        return [Job(source, numbers, slots, (*earlier, *passes))]
+    return [
+        job._replace(passes=(*job.passes, *(each.take(job.slots) for each in passes)))
+        for job in jobs
+    ]
 
 
 def held(jobs: Sequence[Job], device: str) -> DeviceArray | None:
@@ -82,7 +83,8 @@ def chain(outputs: Iterable[Sequence[Job]]) -> list[Job]:
     for jobs in outputs:
         for job in jobs:
             alike[job.source, job.layout].append((job, offset))
-        offset += sum(len(job.slots) for job in jobs)
+        for job in jobs:
+            offset += len(job.slots)
     return [
         Job(
             group[0][0].source,
