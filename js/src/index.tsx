@@ -10,6 +10,7 @@ import "./styles/inspector.css";
 
 const widget: AnyWidget = () => {
   let session: Session;
+  let views = 0;
   return {
     initialize({ model }) {
       const lifetime = new AbortController();
@@ -24,7 +25,12 @@ const widget: AnyWidget = () => {
         </SessionContext.Provider>,
         el,
       );
-      return () => render(null, el);
+      views++;
+      return () => {
+        render(null, el);
+        // Rerunning a cell removes the view and leaves the model, which must not keep its frames.
+        if (--views === 0) session.stream.clear();
+      };
     },
   };
 };

@@ -23,7 +23,12 @@ export interface Keyed {
 
 /** `held` stands for data that is too long to send, such as a per-frame array. */
 export type Value =
-  number | boolean | string | null | Value[] | (Keyed & { expr?: string; held?: string });
+  | number
+  | boolean
+  | string
+  | null
+  | Value[]
+  | (Keyed & { expr?: string; held?: string; by_name?: Record<string, Value> });
 
 export interface Step {
   id: string;
@@ -55,6 +60,7 @@ export interface Field {
   low: number | null;
   high: number | null;
   stride?: number;
+  choices?: string[];
   optional: boolean;
   handle: string | null;
 }
@@ -79,7 +85,7 @@ export type Command =
   | { op: "handle"; step: string; handle: string; pane: PaneKind; frame: number; trace: XY[] }
   | { op: "key_here"; path: Path; frame: number }
   | { op: "simplify"; path: Path }
-  | { op: "restore"; copy: string }
+  | { op: "restore"; copy: string; optional: boolean }
   | { op: "undo" | "redo" };
 
 export type Op = Patch | Command;

@@ -12,6 +12,7 @@ import vidlab as vl
 from tests.lab.footage import pattern
 from tests.lab.page import Page, key_point, set_angle
 from vidlab.lab import keeper
+from vidlab.points.positions import Positions
 
 TURN = vl.Recipe(vl.Rotate(10))
 
@@ -28,7 +29,8 @@ VERSION_1 = """{
     {"id": "x1", "name": "a", "color": "#f59e0b", "dense": null,
      "keys": {"track": [{"frame": 0, "xy": [1, 2]}, {"frame": 2, "xy": null}], "ease": "linear"}},
     {"id": "x2", "name": "b", "color": "#123456",
-     "dense": {"float64": "AAAAAAAAAAAAAAAAAADwPwAAAAAAAABAAAAAAAAACEAAAAAAAAAQQAAAAAAAABRA"},
+     "dense": {"float64": "AAAAAAAAAAAAAAAAAADwPwAAAAAAAABAAAAAAAAACEAAAAAAAAAQQAAAAAAAABRA",
+               "confidence": "AAAAAAAA4D8AAAAAAADgPwAAAAAAAOA/", "out_of_shot": [2]},
      "keys": {"track": [{"frame": 1, "xy": [9, 9]}], "ease": "linear"}},
     {"id": "x3", "name": "c", "color": "#123456", "keys": null,
      "dense": {"track": [{"frame": 0, "xy": [3, 3]}], "ease": "smooth"}}
@@ -67,7 +69,10 @@ def test_a_version_1_file_opens_whole(file):
     turn = vl.Rotate(vl.Curve({0: 5}, "hold"), "a")
     assert lab.recipe == vl.Recipe(turn, fill="edge", interpolation="nearest")
     assert lab.clip.points.track("a") == vl.Track({0: (1, 2), 2: None})
-    assert lab.clip.points["b"].tolist() == [[0, 1], [9, 9], [4, 5]]
+    dense = lab.clip.points.positions("b")
+    assert dense.xy[:2].tolist() == [[0, 1], [9, 9]]
+    assert dense.out_of_shot.tolist() == [False, False, True]
+    assert dense.confidence.tolist() == [0.5, 1, 0.5]
     assert lab.clip.points.track("c") == vl.Track({0: (3, 3)}, "smooth")
 
 
@@ -163,3 +168,23 @@ def test_when_nothing_can_be_written_the_lab_works_and_says_so(clip, lab_state):
     assert not page.edit(set_angle(20))
     assert lab.recipe == vl.Recipe(vl.Rotate(20))
     assert "no recovery copy" in page.notices
+
+
+def test_mending_keeps_confidence_and_tells_out_of_shot_from_unknown(file):
+    xy = np.full((60, 2), 30.0)
+    xy[[1, 2]] = np.nan
+    paw = Positions(xy, out_of_shot=[3], confidence=np.full(60, 0.5))
+    clip = vl.Clip(pattern()).with_points({"paw": paw})
+    page = Page(vl.Lab(clip, vl.Recipe(vl.Redact("paw", 9)), file=file))
+    assert not page.edit(key_point("paw", 0, [5, 6]), key_point("paw", 2, None))
+    path = ["points", "0:paw", "position"]
+    assert "unknown on frame 1" in page.edit({"op": "simplify", "path": path})
+    assert "no position" in page.edit({"op": "key_here", "path": path, "frame": 1})
+
+    for each in (page, Page(vl.Lab(clip, file=file))):
+        kept = each.lab.clip.points.positions("paw")
+        assert np.flatnonzero(kept.out_of_shot).tolist() == [2, 3]
+        assert kept.confidence[:5].tolist() == [1, 0.5, 1, 0.5, 0.5]
+        previews = [each.pictures(frame, 128)[1] for frame in range(5)]
+        np.testing.assert_array_equal(previews, each.lab.result.numpy()[:5])
+        assert [preview.any() for preview in previews] == [True, False, True, True, True]

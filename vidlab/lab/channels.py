@@ -54,7 +54,7 @@ def evaluate(snapshot: Snapshot, path: TreePath, frames: Ints) -> Floats:
 def key_op(path: TreePath, value: Any, frame: int, to: Any) -> Op:
     """Give a number or a position a key, keeping the easing and handles of one that is there."""
     keyed = value if isinstance(value, Keyed) else None
-    if np.ndim(to) or to is None:
+    if np.ndim(to):
         kind, ease, key = "track", "linear", {"frame": frame, "xy": to}
     else:
         old = value_to_json(keyed)["curve"] if keyed else []
@@ -67,8 +67,9 @@ def key_op(path: TreePath, value: Any, frame: int, to: Any) -> Op:
 
 def key_here(snapshot: Snapshot, path: TreePath, frame: int) -> Op:
     now = evaluate(snapshot, path, snapshot.frames_within([frame]))[0]
-    to = None if np.isnan(now).any() else tidy(now)
-    return key_op(path, value_of(snapshot, path), frame, to)
+    if np.isnan(now).any():
+        raise BadValueError("it has no position on this frame; click the picture to give it one")
+    return key_op(path, value_of(snapshot, path), frame, tidy(now))
 
 
 def tidy(value: Any) -> Any:

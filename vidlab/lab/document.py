@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from vidlab.clip import Clip
-from vidlab.errors import BadValueError, VidlabError
+from vidlab.errors import BadValueError, MissingFileError, VidlabError
 from vidlab.files import PathLike
 from vidlab.lab.commands import as_patches
 from vidlab.lab.keeper import Keeper
@@ -114,8 +114,13 @@ class Document:
                 self._travel(self._undo, self._redo)
             case [{"op": "redo"}]:
                 self._travel(self._redo, self._undo)
-            case [{"op": "restore", "copy": lab}]:
-                snapshot, applied = self.keeper.restore(self.snapshot.footage, lab)
+            case [{"op": "restore", "copy": lab} as op]:
+                try:
+                    snapshot, applied = self.keeper.restore(self.snapshot.footage, lab)
+                except MissingFileError:
+                    if op.get("optional"):
+                        return  # that kernel died before its first edit, which the browser has
+                    raise
                 self._commit(label, snapshot)
                 self._note_applied(applied)
             case _:

@@ -16,14 +16,10 @@ from vidlab.lab.channels import key_op, step_index, value_of
 from vidlab.lab.patch import Op, TreePath
 from vidlab.lab.snapshot import Snapshot
 from vidlab.recipe.curve import Curve, Track
-from vidlab.recipe.geometry import corners_of, move
+from vidlab.recipe.geometry import corners_of
 from vidlab.recipe.plan import Plan
 
 ARM = 0.32  # how far the turn and scale handles are from the pivot, in result heights
-
-
-def through(matrix: Floats, xy: Any) -> Floats:
-    return move(matrix[None], np.asarray(xy, np.float64)[None])[0]
 
 
 class Handles:
@@ -40,12 +36,17 @@ class Handles:
         for name, field in snapshot.recipe.steps[index].fields.items():
             if getattr(stage.params, name) is not None:
                 self._fields.setdefault(field.handle, []).append(name)
-        after = [*(each.matrices for each in plan.stages), plan.matrices][index + 1][row]
-        to_source = np.linalg.inv(stage.matrices[row])
-        self._from_input = {"source": to_source, "result": plan.matrices[row] @ to_source}
-        self._from_output = plan.matrices[row] @ np.linalg.inv(after)
+        routes = [*(each.route for each in plan.stages), plan.route]
+        spaces = {"input": routes[index], "output": routes[index + 1], "result": plan.route}
+        self._routes = {name: route.take(slice(row, row + 1)) for name, route in spaces.items()}
         self._pivot = self._now("pivot") if "pivot" in self._fields else np.divide(stage.size, 2)
         self._frame = int(plan.scene.frames[row])
+
+    def _carry(self, xy: Any, start: str, end: str) -> Floats:
+        """Between the source, this step's input, its output and the result."""
+        xy = np.asarray(xy, np.float64)[None]
+        xy = xy if start == "source" else self._routes[start].back(xy)
+        return (xy if end == "source" else self._routes[end].forward(xy))[0]
 
     def _now(self, hint: str) -> Any:
         value = getattr(self._params, self._fields[hint][0])
@@ -56,41 +57,41 @@ class Handles:
         if "crop-width" in self._fields:
             size = self._now("crop-width"), self._now("crop-height")
             box = corners_of(size) + self._pivot - np.divide(size, 2)
-            return [self._crop(pane, box) for pane in self._from_input]
-        outline = through(self._from_input["result"], corners_of(self._size))
+            return [self._crop(pane, box) for pane in ("source", "result")]
+        outline = self._carry(corners_of(self._size), "input", "result")
         return [_gizmo("result", outline, list(self._on_result()))]
 
     def _crop(self, pane: str, box: Floats) -> dict[str, Any]:
-        outline = through(self._from_input[pane], box)
+        outline = self._carry(box, "input", pane)
         handles = [_handle(f"crop {index}", xy) for index, xy in enumerate(outline)]
         if "pivot" in self._fields:
-            middle = through(self._from_input[pane], self._pivot)
+            middle = self._carry(self._pivot, "input", pane)
             handles.append(_handle("pivot", middle) | {"kind": "move"})
         return _gizmo(pane, outline, handles)
 
     def _on_result(self) -> Iterator[dict[str, Any]]:
-        to_result = self._from_input["result"]
-        pivot = through(to_result, self._pivot)
+        near = self._pivot + np.array([(0, 0), (0, -1), (1, 1)])
+        pivot, above, aslant = self._carry(near, "input", "result")
         if self._fields.keys() & {"move-x", "move-y"}:
             yield _handle("move", pivot)
         if "pivot" in self._fields:
             yield _handle("pivot", pivot)
-        for hint, direction in (("turn", (0, -1)), ("scale", (1, 1))):
+        for hint, towards in (("turn", above), ("scale", aslant)):
             if hint in self._fields:
                 # At a fixed distance, so that it stays in reach however far the picture is zoomed.
-                arm = through(to_result, self._pivot + direction) - pivot
+                arm = towards - pivot
                 arm *= ARM * min(self._result_size) / np.hypot(*arm)
                 yield _handle(hint, pivot + arm) | {"anchor": pivot.tolist()}
         if "corners" in self._fields:
-            for index, xy in enumerate(through(self._from_output, self._now("corners"))):
+            for index, xy in enumerate(self._carry(self._now("corners"), "output", "result")):
                 yield _handle(f"corner {index}", xy)
 
     def drag(self, handle: str, pane: str, trace: Any) -> Iterator[Op]:
         """The ops for a handle that was taken along `trace`, in its pane's pixels."""
         kind, _, index = handle.partition(" ")
-        on_input = through(np.linalg.inv(self._from_input[pane]), trace)
-        on_output = through(np.linalg.inv(self._from_output), trace)
-        pivot = through(np.linalg.inv(self._from_output) @ self._from_input["result"], self._pivot)
+        on_input = self._carry(trace, pane, "input")
+        on_output = self._carry(trace, pane, "output")
+        pivot = self._carry(self._pivot, "input", "output")
         arms, shift = on_output - pivot, on_output[-1] - on_output[0]
         if kind == "move":
             for hint, by in zip(("move-x", "move-y"), shift, strict=True):

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vidlab.arrays import Floats, Ints
+from vidlab.arrays import Bools, Floats, Ints
 from vidlab.clip import Clip
 from vidlab.errors import BadValueError, VidlabError, about, brief
+from vidlab.points.positions import Positions
 from vidlab.recipe.curve import Track
 from vidlab.recipe.plan import Plan
 from vidlab.recipe.recipe import Recipe
@@ -43,7 +44,7 @@ class Point:
     name: str
     color: str
     track: Track | None
-    dense: Held | None = None  # an (F, 2) array, or a long Track
+    dense: Held | None = None  # Positions, or a long Track
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
@@ -55,7 +56,7 @@ class Point:
 
     @cached_property
     def _keyed(self) -> Track | None:
-        """The point as one Track, unless it rests on an array."""
+        """The point as one Track, unless it rests on Positions."""
         if self.dense is None:
             return self.track
         long = self.dense.value
@@ -63,26 +64,46 @@ class Point:
             return None
         return Track({**long.keys, **self.track.keys}, long.ease) if self.track else long
 
-    def at(self, frames: Ints) -> Floats:
-        if self._keyed is not None:
-            return self._keyed.at(frames)
+    @property
+    def _measured(self) -> Positions:
         assert self.dense is not None
-        xy = self.dense.value.take(frames, axis=0)
+        return self.dense.value
+
+    def _mended(self, frames: Ints) -> Bools:
+        return np.isin(frames, list(self.track.keys) if self.track else [])
+
+    def at(self, frames: Ints) -> Floats:
+        if self._keyed:
+            return self._keyed.at(frames)
+        xy = self._measured.xy.take(frames, axis=0)
         if self.track:
-            mended = np.isin(frames, list(self.track.keys))
+            mended = self._mended(frames)
             xy[mended] = self.track.at(frames[mended])
         return xy
+
+    def out_of_shot(self, frames: Ints, xy: Floats) -> Bools:
+        """Where `xy`, its positions on these frames, is absent and not merely unknown."""
+        absent = np.isnan(xy[:, 0])
+        if self._keyed or not absent.any():
+            return absent
+        return absent & (self._measured.out_of_shot[frames] | self._mended(frames))
 
     @cached_property
     def has_gaps(self) -> bool:
         keyed = self._keyed or self.track
         if keyed and None in keyed.keys.values():
             return True
-        return not self._keyed and bool(self.dense and np.isnan(self.dense.value).any())
+        return not self._keyed and bool(np.isnan(self._measured.xy).any())
 
-    def position(self, length: int) -> Track | Floats:
-        """As `with_points` takes it."""
-        return self._keyed or self.at(np.arange(length))
+    def position(self) -> Track | Positions:
+        """As `with_points` takes it. A frame that the user has mended is certain."""
+        if self._keyed or not self.track:
+            return self._keyed or self._measured
+        frames, confidence = np.arange(len(self._measured)), self._measured.confidence
+        xy = self.at(frames)
+        if confidence is not None:
+            confidence = np.where(self._mended(frames), 1, confidence)
+        return Positions(xy, out_of_shot=self.out_of_shot(frames, xy), confidence=confidence)
 
 
 class Footage:
@@ -133,7 +154,7 @@ class Footage:
         if gone := [name for name in clip.points if name not in kept]:
             clip = clip.without_points(*gone)
         changed = {
-            point.name: point.position(len(clip))
+            point.name: point.position()
             for point in points
             if point.name not in kept or (point.track, point.dense) != self.positions[point.name]
         }
@@ -144,7 +165,7 @@ def _given_position(clip: Clip, name: str) -> tuple[Track | None, Held | None]:
     track = clip.points.track(name)
     if track is not None and len(track.keys) <= MOST_KEYS:
         return track, None
-    return None, Held(track or clip.points[name])
+    return None, Held(track or clip.points.positions(name))
 
 
 def step_ids(recipe: Recipe) -> tuple[str, ...]:
@@ -171,7 +192,11 @@ class Snapshot:
         """As the first clip's scene, at a cost that does not grow with its length."""
         scene = self.footage.bare.scene(frames)
         points = {point.name: point.at(scene.frames) for point in self.points}
-        return dataclasses.replace(scene, points=points, widen=scene.widen and self.scene)
+        hidden = {
+            each.name: each.out_of_shot(scene.frames, points[each.name]) for each in self.points
+        }
+        widen = scene.widen and self.scene
+        return dataclasses.replace(scene, points=points, out_of_shot=hidden, widen=widen)
 
     def plan(self, frames: ArrayLike | None = None) -> Plan:
         return self.recipe.plan(self.scene(frames))

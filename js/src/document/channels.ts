@@ -16,6 +16,8 @@ export const paletteColor = (index: number) => PALETTE[index % PALETTE.length] a
 
 export const CORNERS = ["top left", "top right", "bottom right", "bottom left"];
 
+const OVER_TIME = ["number", "position", "corners", "matrix"];
+
 export type Mode = "constant" | "curve" | "track" | "formula" | "array" | "other";
 
 export interface Channel {
@@ -67,6 +69,7 @@ export function channelsOf(doc: Doc, catalog: StepType[]): Channel[] {
   const channels: Channel[] = [];
   for (const step of doc.steps) {
     for (const field of catalog.find(({ name }) => name === step.step)?.fields ?? []) {
+      if (!OVER_TIME.includes(field.kind)) continue;
       for (const [value, indices] of animated(step[field.name] ?? null)) {
         channels.push({
           ...channel(["steps", step.id, field.name, ...indices], value),

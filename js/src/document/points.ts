@@ -23,18 +23,25 @@ export function placePoint(id: string, frame: number, xy: XY | null, pane: PaneK
   return keysOp({ path: pointPath(id), mode: "track" }, [{ frame, xy }]);
 }
 
-function mentions(value: Value, name: string, path: Path): Path[] {
-  if (value === name) return [path];
-  if (!Array.isArray(value)) return [];
-  return value.flatMap((item, index) => mentions(item, name, [...path, index]));
+/** The ops that put `to` wherever `value` names the point `from`. */
+function renamed(value: Value, path: Path, from: string, to: string): Op[] {
+  if (value === from) return [{ op: "set", path, value: to }];
+  if (Array.isArray(value))
+    return value.flatMap((item, i) => renamed(item, [...path, i], from, to));
+  if (typeof value !== "object" || !value?.by_name) return [];
+  const swap = (name: Value) => (name === from ? to : name);
+  const entries = Object.entries(value.by_name).map((entry) => entry.map(swap));
+  return [{ op: "set", path: [...path, "by_name"], value: Object.fromEntries(entries) }];
 }
 
 /** Steps that follow the point keep following it. */
 export function renamePoint(doc: Doc, catalog: StepType[], point: Point, name: string): Op[] {
   const uses = doc.steps.flatMap((step) =>
-    (catalog.find((type) => type.name === step.step)?.fields ?? []).flatMap((field) =>
-      mentions(step[field.name] ?? null, point.name, ["steps", step.id, field.name]),
-    ),
+    (catalog.find((type) => type.name === step.step)?.fields ?? [])
+      .filter((field) => !field.choices)
+      .flatMap((field) =>
+        renamed(step[field.name] ?? null, ["steps", step.id, field.name], point.name, name),
+      ),
   );
-  return [["points", point.id, "name"], ...uses].map((path) => ({ op: "set", path, value: name }));
+  return [{ op: "set", path: ["points", point.id, "name"], value: name }, ...uses];
 }

@@ -6,7 +6,6 @@ import type { Editor } from "./editor";
 import { forget, type Stranded } from "./outbox";
 
 export interface Recoverable extends Offer {
-  onDisk: boolean;
   stranded: Stranded[];
 }
 
@@ -20,21 +19,22 @@ export class Recovery {
 
   /** Delivers the edits that were meant for this lab or its file, and offers the rest. */
   gather(state: State, copies: Offer[]) {
-    const offers = copies.map((copy): Recoverable => ({ ...copy, onDisk: true, stranded: [] }));
+    const offers = copies.map((copy): Recoverable => ({ ...copy, stranded: [] }));
     for (const entry of this.editor.outbox.stranded(state)) {
       const offer = offers.find(({ lab }) => lab === entry.lab);
       if (entry.lab === state.lab || entry.file === state.file?.key) this.deliver(entry);
       else if (offer) offer.stranded.push(entry);
       else {
         const { lab, seconds } = entry;
-        offers.push({ lab, seconds, summary: "unsent edits", onDisk: false, stranded: [entry] });
+        offers.push({ lab, seconds, summary: "unsent edits", stranded: [entry] });
       }
     }
     this.offers.value = offers.sort((a, b) => b.seconds - a.seconds);
   }
 
   restore(offer: Recoverable) {
-    if (offer.onDisk) this.editor.commit("Restore", [{ op: "restore", copy: offer.lab }]);
+    const optional = offer.stranded.length > 0;
+    this.editor.commit("Restore", [{ op: "restore", copy: offer.lab, optional }]);
     for (const entry of offer.stranded) this.deliver(entry);
     this.offers.value = [];
   }
@@ -42,7 +42,7 @@ export class Recovery {
   async discard(offer: Recoverable) {
     this.offers.value = this.offers.value.filter((other) => other !== offer);
     offer.stranded.forEach(forget);
-    if (offer.onDisk) await this.link.ask("discard", { copy: offer.lab });
+    await this.link.ask("discard", { copy: offer.lab });
   }
 
   private deliver(entry: Stranded) {

@@ -192,6 +192,51 @@ function Pairs(props: ParameterProps) {
   );
 }
 
+function Choice(props: ParameterProps) {
+  const { editor } = useSession();
+  const { field, label, path, value } = props;
+  return (
+    <div class="vl-field">
+      <Name {...props} />
+      <span class="vl-wide">
+        <Select
+          label={label}
+          value={String(value)}
+          options={(field.choices ?? []).map((choice) => [choice, choice])}
+          onChange={(choice) => editor.commit(`Change ${label}`, setTo(path, choice))}
+        />
+      </span>
+    </div>
+  );
+}
+
+/** Some of the points. An optional field that names none takes them all. */
+function Names(props: ParameterProps) {
+  const { editor } = useSession();
+  const { label, path, value } = props;
+  const all = editor.doc.value.points.map(({ name }) => name);
+  const chosen = (value as string[] | null) ?? all;
+  const toggle = (name: string) => {
+    const to = chosen.includes(name) ? chosen.filter((each) => each !== name) : [...chosen, name];
+    editor.commit(`Change ${label}`, setTo(path, to));
+  };
+  return (
+    <div class="vl-field">
+      <Name {...props} />
+      <span class="vl-wide vl-names">
+        {all.map((name) => (
+          <Button
+            key={name}
+            label={name}
+            pressed={chosen.includes(name)}
+            onClick={() => toggle(name)}
+          />
+        ))}
+      </span>
+    </div>
+  );
+}
+
 const CONTROLS: Record<string, ComponentType<ParameterProps>> = {
   number: NumberRow,
   size: Size,
@@ -200,6 +245,8 @@ const CONTROLS: Record<string, ComponentType<ParameterProps>> = {
   corners: Corners,
   matrix: Matrix,
   pairs: Pairs,
+  choice: Choice,
+  names: Names,
 };
 
 export function FieldRow(props: ParameterProps) {

@@ -78,8 +78,12 @@ ipywidgets.VBox([slider, label, ipywidgets.HBox([lab]), lab])"""
     np.testing.assert_array_equal(other.shows_result(), first)
 
 
-def test_notebook_7(server, new_page):
-    with contextlib.closing(Notebook(server, new_page(), app="notebook")) as notebook:
+def test_notebook_7_without_what_plain_http_lacks(server, new_page):
+    page = new_page()
+    page.add_init_script("""window.clipboard = navigator.clipboard;
+        delete Navigator.prototype.clipboard;
+        delete window.ImageDecoder;""")
+    with contextlib.closing(Notebook(server, page, app="notebook")) as notebook:
         lab = OpenedLab.open(notebook, SPIN)
         lab.button("Result alone").click()
         lab.go_to(30)
@@ -87,6 +91,9 @@ def test_notebook_7(server, new_page):
         lab.drag(lab.key("angle", 30), (0, 40))
         assert lab.angles[30] < 35
         assert (lab.shows_result() != before).any()
+        lab.button("Export").click()
+        lab.button("Copy code").click()
+        assert page.evaluate("clipboard.readText()") == lab.python("lab.to_code()")
 
 
 def test_marimo(new_page, tmp_path):

@@ -26,11 +26,31 @@ class Slide(Geometric):
 
 
 def test_every_step_can_be_added_from_the_menu(open_lab):
-    lab = open_lab()
+    lab = open_lab(points="{'a': (30, 20), 'b': (90, 50)}")
     for name in STEP_TYPES:
         lab.add_step(name)
+    lab.get("a").last.get_by_label("Point name").fill("rigid")
+    lab.press("Enter")
+    lab.get("Stabilize model").select_option("rigid")
+    lab.get("Redact").get_by_label("b", exact=True).click()
     lab.shows_result()
-    assert [type(step).__name__ for step in lab.recipe.steps] == list(STEP_TYPES)
+    steps = {type(step).__name__: step for step in lab.recipe.steps}
+    assert list(steps) == list(STEP_TYPES)
+    assert (steps["Stabilize"].model, steps["Redact"].points) == ("rigid", ("rigid",))
+    assert list(steps["Pin"].targets) == ["rigid", "b"]
+
+
+def test_values_that_only_python_edits_are_shown_and_kept(open_lab):
+    lab = open_lab("vl.Rotate(vl.Random(-20, 20, period=9))", "vl.Flip(vl.Chance(0.5))")
+    expect(lab.get("Graph").locator(".vl-curve")).to_be_visible()
+    lab.get("Rotate expand").check()
+    lab.get("Flip vertical").check()
+    lab.button("Result alone").click()
+    lab.settle()
+    turn = vl.Rotate(vl.Random(-20, 20, period=9), expand=True)
+    assert lab.recipe == vl.Recipe(turn, vl.Flip(vl.Chance(0.5), True))
+    lab.get("Rotate expand").uncheck()
+    lab.shows_result()
 
 
 def test_search_reorder_bypass_and_remove(open_lab):

@@ -51,12 +51,15 @@ def test_a_points_whole_life(open_lab):
 
 
 def test_a_point_placed_on_the_result_lands_there(open_lab):
-    lab = open_lab(SPIN, "vl.Scale(0.7)", "vl.Flip()")
+    pins = {"a": (10, 10), "b": (120, 10), "c": (64, 66), "d": (40, 40)}
+    lab = open_lab(
+        f"vl.Pin({pins | {'d': (48, 36)}})", SPIN, "vl.Scale(0.7)", "vl.Flip()", points=pins
+    )
     lab.go_to(30)
     lab.click(lab.at((80, 25), "Result"))
-    assert lab.python("lab.result.points['point 1'][30].tolist()") == near((80, 25))
-    lab.drag(lab.marker("point 1", "Result"), (-10 * lab.zoom, 20 * lab.zoom))
-    assert lab.python("lab.result.points['point 1'][30].tolist()") == near((70, 45))
+    assert lab.python("lab.result.points['point 5'][30].tolist()") == near((80, 25))
+    lab.drag(lab.marker("point 5", "Result"), (-10 * lab.zoom, 20 * lab.zoom))
+    assert lab.python("lab.result.points['point 5'][30].tolist()") == near((70, 45))
 
 
 def test_mending_one_frame_of_a_dense_point(open_lab):

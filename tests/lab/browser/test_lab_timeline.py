@@ -276,3 +276,14 @@ def test_it_keeps_playing_the_drag_in_hand(open_lab):
 
         wait_for(watch, "the unfinished edit to play")
         assert lab.recipe == vl.Recipe(vl.Color(vl.Curve({0: 1})))
+
+
+def test_moving_pictures_look_like_the_result(open_lab):
+    lab = open_lab(clip="vl.demo(device='cpu').resize(128, 72)")
+    lab.go_to(30)
+    still = lab.pixels("Result", SIZE)
+    lab.press("i", "o", "Space")
+    lab.python(after="lab.recipe = vl.Recipe(vl.Flip(), vl.GaussianBlur(2))")
+    wait_for(lambda: (lab.pixels("Result", SIZE) != still).any(), "the new picture")
+    error = np.abs(lab.pixels("Result", SIZE) - lab.result(30).astype(int))
+    assert 0 < error.mean() < 2.5, "a JPEG, with the right colours"
