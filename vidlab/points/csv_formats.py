@@ -137,7 +137,7 @@ def _deeplabcut(sheet: Sheet) -> Points:
 def deeplabcut_points(
     index: Sequence[Any], labels: Sequence[tuple[str, str, str]], values: Any
 ) -> Points:
-                f"{brief(label)} is none of DeepLabCut's scorer, bodyparts and coords rows"
+    """`index` is frame numbers or pictures; `labels` is each column's (individual, part, coord)."""
     numbered = pd.to_numeric(pd.Series(index).astype(str).str.replace(",", "."), errors="coerce")
     by_picture = bool(numbered.isna().any())
     frames = [frame_in(str(entry)) for entry in index] if by_picture else numbered.tolist()
