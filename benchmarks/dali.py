@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from nvidia.dali import Pipeline, fn, types
+from nvidia.dali import Pipeline, fn, tensors, types
 
 from benchmarks.workloads import SEQUENCE, WarpBlur
 from vidlab.parallel import core_count
@@ -21,8 +22,8 @@ def _pipeline(batch_size: int, on_gpu: bool, **options: Any) -> Any:
 
 
 def _constant(batch: Any, dtype: Any) -> Any:
-    samples = [np.asarray(sample, dtype) for sample in batch]
-    return fn.external_source(lambda: samples, no_copy=True)
+    ready = tensors.TensorListCPU(np.ascontiguousarray(batch, dtype))
+    return fn.external_source(lambda: ready, no_copy=True)
 
 
 def _warp_blur(frames: Any, work: WarpBlur, size: Any, argument: Callable[[Any, Any], Any]) -> Any:
@@ -35,13 +36,20 @@ def _warp_blur(frames: Any, work: WarpBlur, size: Any, argument: Callable[[Any, 
     return fn.gaussian_blur(frames, sigma=sigma, window_size=window)
 
 
-def from_memory(frames: Any, work: WarpBlur) -> Callable[[], Any]:
+def from_memory(frames: Any, work: WarpBlur, **options: Any) -> Callable[[], Any]:
     on_gpu = not isinstance(frames, np.ndarray)
-    with _pipeline(len(frames), on_gpu) as pipeline:
+    with _pipeline(len(frames), on_gpu, **options) as pipeline:
         device = "gpu" if on_gpu else "cpu"
         source = fn.external_source(lambda: frames, device=device, layout="HWC", no_copy=True)
         pipeline.set_outputs(_warp_blur(source, work, frames.shape[2:0:-1], _constant))
     return lambda: pipeline.run()[0]
+
+
+def best_ms(frames: Any, work: WarpBlur, timed: Callable[..., float]) -> float:
+    """The quicker of one batch at a time, and a steady stream of prefetched batches."""
+    stream = from_memory(frames, work, prefetch_queue_depth=2)
+    in_a_stream = timed(lambda: deque((stream() for _ in range(10)), maxlen=0), warm_ups=1) / 10
+    return min(timed(from_memory(frames, work)), in_a_stream)
 
 
 def decode(path: Path, length: int) -> Callable[[], Any]:

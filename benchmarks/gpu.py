@@ -74,7 +74,7 @@ def _from_memory() -> Iterator[Row]:
 
     run = dali.from_memory(frames, warp)
     checked(dali.to_numpy(run())[::7], from_loaded(warp.recipe())[::7], 2)
-    peer = {"peer": "DALI", "peer_ms": timed(run), "target": "2×"}
+    peer = {"peer": "DALI", "peer_ms": dali.best_ms(frames, warp, timed), "target": "2×"}
     yield _render_row(
         "120 × 1080p, warp alone, from a loaded clip", warp, from_loaded, frames, **peer
     )

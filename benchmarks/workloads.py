@@ -15,6 +15,7 @@ import vidlab as vl
 from vidlab.arrays import Floats, Pixels, Size
 from vidlab.devices import to_host
 from vidlab.media.encoders import Footage, encode
+from vidlab.parallel import core_count
 
 SEQUENCE = 30
 TUTORIAL_CROP = (0, 90, 1280, 630)
@@ -64,12 +65,12 @@ def h264_file(
 
 def many_h264_files(footage: vl.Clip, folder: Path, count: int) -> list[Path]:
     """Different 720p files of 120 frames."""
-    held = footage.resize(1280, 720).load()
+    held = footage.resize(1280, 720).to("cpu").load()
 
     def write(number: int) -> Path:
         return h264_file(held, folder / f"file{number}.mp4", 720, length=120, start=2 * number)
 
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(core_count() // 2 + 1) as pool:
         return list(pool.map(write, range(count)))
 
 

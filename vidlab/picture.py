@@ -73,6 +73,7 @@ class Surface(NamedTuple):
 
     address: int
     stream: Any
+    more: bool = False  # it stays valid while the next one is, so both can go in one launch
 
 
 class Picture(NamedTuple):

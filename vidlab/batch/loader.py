@@ -26,7 +26,8 @@ from vidlab.files import PathLike
 from vidlab.recipe.recipe import Recipe
 from vidlab.recipe.scene import checked_seed
 
-_AHEAD = 3  # batches; with fewer, the decode engines rest at the end of each
+_AHEAD = 3  # batches
+_AT_ONCE = 2  # with one, the decode engines would rest at the end of each
 
 Finish: TypeAlias = Callable[[], Batch]
 
@@ -153,7 +154,7 @@ class Loader:
                 yield group, functools.partial(self._batch, group, self._clips(group))
             return
         waiting: deque[tuple[list[Item], Future[Finish]]] = deque()
-        pool = ThreadPoolExecutor(_AHEAD, "vidlab")
+        pool = ThreadPoolExecutor(_AT_ONCE, "vidlab")
         try:
             for group in groups:
                 waiting.append((group, pool.submit(self._prepare, group)))

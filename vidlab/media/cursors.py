@@ -10,18 +10,20 @@ import ctypes
 import os
 import threading
 import weakref
+from collections import Counter
 from collections.abc import Generator, Iterator
 from typing import Any
 
 import av
 
-from vidlab.media.nvdec import Kind, Nvdec
+from vidlab.media.nvdec import Kind, Nvdec, NvdecError
 from vidlab.media.software import SoftwareDecoder
 from vidlab.media.video import Video
 from vidlab.picture import Picture
 
 MAX_IDLE_SOFTWARE = 4
-MAX_IDLE_HARDWARE = 16
+MAX_IDLE_HARDWARE = 32
+_PIXELS_THAT_REPAY_A_SWAP = 500e6  # a decoder takes a quarter of a second to destroy and replace
 
 Decoded = tuple[int, Picture, bool]  # frame number, picture, and whether it decoded whole
 
@@ -35,13 +37,18 @@ class Cursor:
         self._end = 0  # the first frame that it cannot give, once it has been drained
         self._frames: Generator[Decoded, None, None] | None = None
 
-    def start(self, video: Video, group: int) -> None:
+    def reset(self, video: Video) -> None:
+        """Leave its place, and get the decoder ready for any keyframe of this video."""
         if self._frames is not None:
             self._frames.close()
             for _ in self.decoder.decode(None):
                 pass
+        self._frames = self.video = None
         if isinstance(self.decoder, Nvdec):
             self.decoder.start(video.coding, _annex_b_filter(video))
+
+    def start(self, video: Video, group: int) -> None:
+        self.reset(video)
         self.video, self.next_number = weakref.ref(video), video.key_number(group)
         self._end = video.length
         # Proxies, so that a paused cursor keeps neither its video nor itself alive.
@@ -99,17 +106,27 @@ class _Pool:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._idle: list[Cursor] = []
+        self._turned_away: Counter[Kind] = Counter()
 
     def take_paused(self, kind: Kind | None, video: Video, *frames: int) -> Cursor | None:
         with self._lock:
             near = [c for c in self._idle if c.decoder.kind == kind and c.reaches(video, *frames)]
             return self._take(max(near, key=lambda cursor: cursor.next_number, default=None))
 
-    def take_hardware(self, kind: Kind) -> Cursor:
+    def take_hardware(self, kind: Kind, pixels: int) -> Cursor:
+        """A decoder for this many pixels' work, unless it would push another out for too little."""
         with self._lock:
             free = [cursor for cursor in self._idle if cursor.decoder.kind == kind]
-            cursor = self._take(min(free, key=lambda each: each.video is not None, default=None))
-        return cursor or Cursor(Nvdec(kind))
+            if cursor := self._take(
+                min(free, key=lambda each: each.video is not None, default=None)
+            ):
+                return cursor
+            if sum(each.decoder.kind is not None for each in self._idle) >= MAX_IDLE_HARDWARE:
+                self._turned_away[kind] += pixels
+                if self._turned_away[kind] < _PIXELS_THAT_REPAY_A_SWAP:
+                    raise NvdecError("the pool is full of decoders for other sizes")
+                del self._turned_away[kind]
+        return Cursor(Nvdec(kind))
 
     def _take(self, cursor: Cursor | None) -> Cursor | None:
         if cursor is not None:
@@ -127,7 +144,8 @@ class _Pool:
 
     def clear(self) -> None:
         with self._lock:
-            self._idle = []
+            dropped, self._idle = self._idle, []
+        del dropped
 
     def reset_in_child(self) -> None:
         """A decoder's threads do not survive a fork, so freeing it would wait for ever."""

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 import av
 
 from vidlab import devices
 from vidlab.media.software import CodecSetup
-from vidlab.picture import Coding, Picture, Surface
+from vidlab.picture import Coding, Picture, Run, Surface
 
 # Only codecs whose standard fixes every decoded bit, so that both devices show the same picture.
 _CODECS = {"h264": "H264", "hevc": "HEVC", "vp8": "VP8", "vp9": "VP9", "av1": "AV1"}
 _H264_PROFILES = {"Baseline", "Constrained Baseline", "Main", "High", "High 10"}
+_BULK_BYTES = 48 << 20  # of pictures from one call, for which the decoder keeps room
 _CHROMA = {(2, 2): "420", (1, 1): "444"}
 _H264_SLICE = re.compile(rb"\x00\x00\x01[\x01\x21\x41\x61\x25\x45\x65](.)", re.DOTALL)
 
@@ -130,23 +132,45 @@ class Nvdec:
 
     def decode(self, packet: av.Packet[Any] | None) -> Iterator[tuple[int, Picture, bool]]:
         """(The packet's pts, picture, True) for each frame that comes out; None drains."""
+        for frame in self._feed(packet):
+            surface = Surface(frame.GetPtrToPlane(0), self._stream)
+            yield frame.getPTS(), Picture(self._coding, surface), True
+
+    def decode_group(self, packets: list[av.Packet[Any]], wanted: Container[int]) -> Run:
+        """The wanted pictures of a closed group of H.264 or HEVC, by their place in display order.
+
+        Many packets go in at once, which takes a quarter of the time in Python that one at a time
+        does. Their pts are lost that way, so it is an error, raised last, if the count is off.
+        """
+        at_once, count = max(1, int(_BULK_BYTES // self._frame_bytes)), 0
+        parts = (packets[start : start + at_once] for start in range(0, len(packets), at_once))
+        for joined in itertools.chain((av.Packet(b"".join(part)) for part in parts), [None]):
+            if joined is not None:
+                joined.is_keyframe = self._starting  # which brings the parameter sets along
+            frames = dict(enumerate(self._feed(joined), count))
+            places, count = [place for place in frames if place in wanted], count + len(frames)
+            for place in places:
+                surface = Surface(frames[place].GetPtrToPlane(0), self._stream, place != places[-1])
+                yield place, Picture(self._coding, surface)
+        if count != len(packets):
+            raise NvdecError(f"{len(packets)} packets gave {count} pictures")
+
+    def _feed(self, packet: av.Packet[Any] | None) -> list[Any]:
         data = self._packet
         try:
             if packet is None:
                 data.bsl_data, data.bsl = 0, 0
             else:
-                data.pts = packet.pts
+                data.pts = packet.pts or 0
                 (packet,) = self._annex_b.filter(packet) if self._annex_b else (packet,)
                 self._check_start(packet)
                 data.bsl_data, data.bsl = packet.buffer_ptr, packet.size
             frames = self._decoder.Decode(data)
         except Exception as error:
             raise NvdecError(str(error)) from error
-        for frame in frames:
-            if frame.framesize() != self._frame_bytes:
-                raise NvdecError("the picture changed its size")
-            surface = Surface(frame.GetPtrToPlane(0), self._stream)
-            yield frame.getPTS(), Picture(self._coding, surface), True
+        if frames and frames[-1].framesize() != self._frame_bytes:
+            raise NvdecError("the picture changed its size")
+        return frames
 
     def _check_start(self, packet: av.Packet[Any]) -> None:
         """Gradual-refresh H.264 calls predicted pictures keyframes, and NVDEC would show noise."""

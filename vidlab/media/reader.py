@@ -21,6 +21,7 @@ from vidlab.picture import Picture, Run, Source
 
 _MAX_REORDER = 64  # how far after its group's first frame a keyframe can be shown
 _READ_ON = 8  # frames worth decoding unasked, to spare a seek
+_MAX_BULK = 600  # frames in a group
 _MIN_RUN = 12  # frames; shorter groups are read several at a time
 # A decoder takes 50 ms to start, in which one at work gives about 70 million pixels.
 _PIXELS_THAT_REPAY_A_DECODER = 100e6
@@ -33,6 +34,7 @@ class VideoSource(Source):
         self.video = video
         self.size, self.length = video.coding.upright_size, video.length
         self.hardware_frames = 0  # how many frames NVDEC has delivered
+        self._has_open_groups = False
 
     def fingerprint(self) -> bytes:
         return self.video.location.fingerprint()
@@ -54,7 +56,10 @@ class VideoSource(Source):
         video = self.video
         video.location.check_unchanged()
         video.check_readable(numbers[-1])
-        groups = self._start_groups(numbers)
+        # Looking for open groups means reading each group, so it waits until one has been seen.
+        groups = (
+            self._start_groups(numbers) if self._has_open_groups else video.index.group_of(numbers)
+        )
         borders = [0]
         longest = max(_MIN_RUN, len(numbers) // (4 * workers)) if workers > 1 else len(numbers)
         for border in (np.flatnonzero(np.diff(groups)) + 1).tolist():
@@ -63,9 +68,7 @@ class VideoSource(Source):
         kind = self.hardware(device)
         threads = max(1, (workers if isinstance(kind, str) else core_count()) // len(borders))
         return [
-            self._run(
-                int(groups[a]), numbers[a:b], None if isinstance(kind, str) else kind, threads
-            )
+            self._run(numbers[a:b], None if isinstance(kind, str) else kind, threads)
             for a, b in itertools.pairwise([*borders, len(numbers)])
         ]
 
@@ -74,31 +77,61 @@ class VideoSource(Source):
         index = self.video.index
         groups = index.group_of(numbers)
         for group in np.unique(groups[numbers - index.firsts[groups] < _MAX_REORDER]).tolist():
-            leading = np.searchsorted(numbers, [index.firsts[group], self.video.key_number(group)])
-            groups[slice(*leading)] -= 1
+            start, stop = np.searchsorted(
+                numbers, [index.firsts[group], self.video.key_number(group)]
+            )
+            groups[start:stop] -= 1
+            self._has_open_groups |= bool(stop > start)
         return groups
 
-    def _run(self, group: int, numbers: Ints, kind: nvdec.Kind | None, threads: int) -> Run:
+    def _run(self, numbers: Ints, kind: nvdec.Kind | None, threads: int) -> Run:
         missing = set(numbers.tolist())
         if kind is not None:
             with contextlib.suppress(nvdec.NvdecError):
-                yield from self._decode(group, missing, kind, threads)
+                yield from self._decode_in_bulk(numbers, missing, kind)
+                yield from self._decode(missing, kind, threads)
             self.hardware_frames += len(numbers) - len(missing)
-        if missing:
-            group = int(self._start_groups(np.array([min(missing)]))[0])
-            yield from self._decode(group, missing, None, threads)
+        yield from self._decode(missing, None, threads)
         if missing:
             yield from self._conceal(missing)
 
-    def _decode(self, group: int, missing: set[int], kind: nvdec.Kind | None, threads: int) -> Run:
+    def _decode_in_bulk(self, numbers: Ints, missing: set[int], kind: nvdec.Kind) -> Run:
+        """Yield from the run's first groups, as long as each is closed and wanted to its end."""
+        video, index, cursor = self.video, self.video.index, None
+        if kind.codec not in ("h264", "hevc") or not index.timed or self._has_open_groups:
+            return
+        groups = index.group_of(numbers)
+        for group in np.unique(groups).tolist():
+            first, end = index.firsts[group : group + 2].tolist()
+            span, wanted = index.span(group), numbers[groups == group] - first
+            if not (end - first == span.stop - span.start <= _MAX_BULK) or span.stop > index.stored:
+                break
+            if end - first - wanted[-1] > _READ_ON or (len(wanted) == 1 and end - first > 1):
+                break  # a paused decoder may be nearer, or be wanted for the next call
+            packets = list(video.packets(group))
+            if min(packets, key=lambda packet: packet.pts or 0) is not packets[0]:
+                self._has_open_groups = True
+                break
+            cursor = cursor or pool.take_hardware(kind, len(numbers) * self.size[0] * self.size[1])
+            cursor.reset(video)
+            assert isinstance(cursor.decoder, nvdec.Nvdec)
+            for place, picture in cursor.decoder.decode_group(packets, set(wanted.tolist())):
+                yield first + place, picture
+            missing.difference_update((first + wanted).tolist())
+        if cursor is not None:
+            pool.give_back(cursor)
+
+    def _decode(self, missing: set[int], kind: nvdec.Kind | None, threads: int) -> Run:
         """Yield the frames that decode whole, and strike them from `missing`."""
-        video = self.video
+        if not missing:
+            return
+        video, group = self.video, int(self._start_groups(np.array([min(missing)]))[0])
         cursor = pool.take_paused(kind, video, video.key_number(group), min(missing), max(missing))
         if cursor is None:
             if kind is None:
                 cursor = Cursor(SoftwareDecoder(video.setup, video.coding, threads))
             else:
-                cursor = pool.take_hardware(kind)
+                cursor = pool.take_hardware(kind, len(missing) * self.size[0] * self.size[1])
             cursor.start(video, group)
         for number, picture, whole in cursor.until(max(missing)):
             if whole and number in missing:

@@ -19,7 +19,7 @@ from vidlab.picture import Surface
 from vidlab.recipe.passes import Cover, Pass, Resample
 from vidlab.render import cuda_convert, cuda_filter
 from vidlab.render.jobs import Job, Pictures, join_chains, readings
-from vidlab.render.kernel_cache import MAX_FRAMES_A_LAUNCH
+from vidlab.render.kernel_cache import MAX_FRAMES_A_LAUNCH, upload
 
 SCRATCH_BYTES = 1 << 30  # for frames between passes; more are rendered in several waves
 
@@ -114,19 +114,29 @@ def _read(work: list[tuple[Job, cuda_convert.Converter, Ints]], device: str) -> 
     free = caller.record()
 
     def convert(converter: cuda_convert.Converter, addresses: Ints, pictures: Pictures) -> Task:
-        streams: set[Any] = set()
+        outputs, pairs, last = addresses.tolist(), [], None
         try:
-            for rows, picture in pictures:
-                stream = picture.samples.stream if isinstance(picture.samples, Surface) else caller
-                if stream not in streams:
-                    stream.wait_event(free)
-                    streams.add(stream)
+            for rows, (coding, samples) in pictures:
+                if isinstance(samples, Surface):
+                    address, stream, more = samples
+                else:
+                    with caller:
+                        uploaded = upload(np.concatenate([plane.ravel() for plane in samples]))
+                    address, stream, more = uploaded.ptr, caller, False
+                pairs += [(address, outputs[row]) for row in rows]
+                if more:
+                    continue
+                if stream is not last:
+                    if last is not None:
+                        last.synchronize()  # a frame may be written again, by the next decoder
+                    (last := stream).wait_event(free)
                 with stream:
-                    converter(picture, addresses[rows].tolist())
+                    converter(coding, stream is not caller, pairs)
+                pairs.clear()
                 yield
         finally:
-            for stream in streams:
-                stream.synchronize()
+            if last is not None:
+                last.synchronize()
 
     @contextlib.contextmanager
     def on_device() -> Iterator[None]:

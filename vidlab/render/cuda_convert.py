@@ -10,11 +10,13 @@ import cupy
 import numpy as np
 
 from vidlab.arrays import Ints
-from vidlab.picture import Coding, Picture, Surface, Transfer
+from vidlab.picture import Coding, Transfer
 from vidlab.recipe.passes import Resample
 from vidlab.render import tone
 from vidlab.render.kernel_cache import THREADS, blocks, kernel, upload
 
+_PICTURES_A_LAUNCH = 32
+_PICTURES = np.dtype([("addresses", "u8", (_PICTURES_A_LAUNCH, 2))])
 _TAPS = np.dtype([("firsts", "u8"), ("weights", "u8"), ("count", "i4"), ("size", "i4")])
 _RESIZE = np.dtype([("across", _TAPS), ("down", _TAPS), ("size", "i4", 2)])
 _CODING = np.dtype(
@@ -47,17 +49,13 @@ class Converter:
         self._grid = blocks(spec.size[0], THREADS), spec.size[1]
         self._resize, self._tables = _resize_argument(spec, gpu)
 
-    def __call__(self, picture: Picture, outputs: list[int]) -> None:
-        """Launches on the current stream."""
-        coding, samples = picture
-        if isinstance(samples, Surface):
-            address = samples.address
-        else:
-            uploaded = upload(np.concatenate([plane.ravel() for plane in samples]))
-            address = uploaded.ptr
-        described = _coding_argument(coding, isinstance(samples, Surface), self._gpu)
-        for output in outputs:
-            self._kernel(self._grid, (THREADS,), (address, output, described, self._resize))
+    def __call__(self, coding: Coding, from_nvdec: bool, pairs: list[tuple[int, int]]) -> None:
+        """Launch on the current stream, for pairs of a picture's address and an output's."""
+        described = _coding_argument(coding, from_nvdec, self._gpu)
+        for start in range(0, len(pairs), _PICTURES_A_LAUNCH):
+            some, pictures = pairs[start : start + _PICTURES_A_LAUNCH], np.zeros(1, _PICTURES)
+            pictures["addresses"][0, : len(some)] = some
+            self._kernel((*self._grid, len(some)), (THREADS,), (pictures, described, self._resize))
 
 
 def _shared(*tables: np.ndarray) -> list[Any]:

@@ -118,9 +118,14 @@ DEVICE void resize(const Source& source, const Resize& spec, u8* out) {
     if (x < spec.width) store(out + 3 * (y * spec.width + x), word);
 }
 
+// A picture's samples and its output, for each frame of a launch.
+struct Pictures {
+    u8* addresses[32][2];
+};
+
 extern "C" __global__ void __launch_bounds__(THREADS)
-    convert(const u8* samples, u8* out, const Coding coding, const Resize spec) {
-    resize(Decoded{samples, coding}, spec, out);
+    convert(const Pictures pictures, const Coding coding, const Resize spec) {
+    resize(Decoded{pictures.addresses[blockIdx.z][0], coding}, spec, pictures.addresses[blockIdx.z][1]);
 }
 
 // `frames` holds a source and an output address for each frame.

@@ -3,6 +3,12 @@
 // A block makes one tile. It warps the tile and a halo around it into shared memory, blurs that
 // downwards into floats, and then blurs across, colours and stores four pixels a thread.
 
+// Fewer registers a thread let more blocks hide one another's waits, where a card can run so many.
+#if __CUDA_ARCH__ == 750
+constexpr int MIN_BLOCKS = 4;
+#else
+constexpr int MIN_BLOCKS = 5;
+#endif
 constexpr int STRIP = 8;  // rows that one thread blurs downwards, so that it reads each pixel once
 
 template <int HALO>
@@ -80,7 +86,7 @@ DEVICE void finish_tile(const Batch& batch, int halo, u32* words) {
 }
 
 template <int INTERPOLATION, int KIND, int... HALOS>
-__global__ void __launch_bounds__(THREADS, 4) filter(const Batch batch) {
+__global__ void __launch_bounds__(THREADS, MIN_BLOCKS) filter(const Batch batch) {
     extern __shared__ __align__(16) u32 tile[];
     const int halo = warp_tile<INTERPOLATION, KIND>(batch, sizeof...(HALOS) > 1 ? batch.row().halo : 0, tile);
     __syncthreads();

@@ -18,6 +18,10 @@ DEVICE void load_bytes(const u8* first, int count, u32 (&words)[WORDS]) {
     for (int i = 0; i < WORDS; ++i) words[i] = __funnelshift_r(raw[i], raw[i + 1], 8 * skew);
 }
 
+DEVICE uint4 four_of(const u32 (&bytes)[3]) {
+    return {bytes[0], __byte_perm(bytes[0], bytes[1], 0x543), __byte_perm(bytes[1], bytes[2], 0x432), bytes[2] >> 8};
+}
+
 // Not inlined, as it is long and seldom needed.
 __device__ __noinline__ u32 beyond(const Packed frame, int border, int x, int y) {
     if (border == EDGE) return frame.word(clamped(x, frame.width), clamped(y, frame.height));
@@ -50,7 +54,7 @@ struct Frame : Packed {
         if (!holds(x, y, 4)) return {tap(x, y), tap(x + 1, y), tap(x + 2, y), tap(x + 3, y)};
         u32 w[3];
         load_bytes(pixels + 3 * (y * width + x), 12, w);
-        return {w[0], __byte_perm(w[0], w[1], 0x543), __byte_perm(w[1], w[2], 0x432), w[2] >> 8};
+        return four_of(w);
     }
 };
 

@@ -39,7 +39,7 @@ struct Map {
 };
 
 // The source pixels that a rectangle of the output reads, or a width of 0 if that is not known.
-struct Footprint {
+struct __align__(16) Footprint {
     int left, top, width, height;
 };
 
@@ -86,43 +86,61 @@ DEVICE void fill_tile(u32* tile, int halo, Pixel pixel) {
     }
 }
 
+// Copies a footprint to shared memory. Each thread keeps to one group of four columns.
+DEVICE void stage(const Frame& frame, const Footprint& seen, u32* staging, int pitch) {
+    const int groups = seen.width / 4, step = __fdividef(THREADS + 0.5f, groups);
+    const int first = __fdividef(threadIdx.x + 0.5f, groups), i = 4 * (threadIdx.x - first * groups);
+    if (first >= step) return;
+    uint4* to = (uint4*)(staging + first * pitch + i);
+    const bool inside = seen.left >= 0 && seen.top >= 0 && seen.left + seen.width <= frame.width &&
+                        seen.top + seen.height <= frame.height;
+    if (inside && (frame.width | (u64)frame.pixels) % 4 == 0) {
+        const u32* from = (const u32*)(frame.pixels + 3 * ((seen.top + first) * frame.width + seen.left + i));
+#pragma unroll 2
+        for (int j = first; j < seen.height; j += step, from += step * frame.width / 4 * 3, to += step * pitch / 4)
+            *to = four_of({__ldg(from), __ldg(from + 1), __ldg(from + 2)});
+    } else {
+#pragma unroll 1
+        for (int j = first; j < seen.height; j += step, to += step * pitch / 4)
+            *to = frame.four(seen.left + i, seen.top + j);
+    }
+}
+
 // Returns the halo that is left to blur with: none where the tile shows only the fill.
 template <int INTERPOLATION, int KIND>
 DEVICE int warp_tile(const Batch& batch, int halo, u32* tile) {
     __shared__ float xs[TILE_WIDTH + 2 * MAX_HALO], ys[TILE_HEIGHT + 2 * MAX_HALO];
+    __shared__ Footprint shared_footprint;
     const Frame frame = {{batch.row().source, batch.source_width, batch.source_height}, batch.border, batch.fill};
     const Map<KIND> map(batch);
     const int left = blockIdx.x * TILE_WIDTH - halo, pitch = TILE_WIDTH + 2 * halo;
     const int top = blockIdx.y * TILE_HEIGHT - halo, rows = TILE_HEIGHT + 2 * halo;
-    const Footprint seen = footprint(map, max(left, 0), max(top, 0), min(left + pitch, batch.width) - 1,
+
+    // What all threads need, a few work out. The blur reflects at the picture's edge, so the halo
+    // does too.
+    const int t = threadIdx.x;
+    if (t < pitch)
+        xs[t] = reflected(min(left + t, batch.width - 1 + halo), batch.width);
+    else if (t >= THREADS / 2 && t - THREADS / 2 < rows)
+        ys[t - THREADS / 2] = reflected(min(top + t - THREADS / 2, batch.height - 1 + halo), batch.height);
+    else if (t == THREADS - 1)
+        shared_footprint = footprint(map, max(left, 0), max(top, 0), min(left + pitch, batch.width) - 1,
                                      min(top + rows, batch.height) - 1);
-    const bool outside = seen.left >= frame.width || seen.top >= frame.height ||
-                         seen.left + seen.width <= 0 || seen.top + seen.height <= 0;
-    if (seen.width && outside && frame.border == CONSTANT) {
+    __syncthreads();
+    const Footprint seen = shared_footprint;
+    if (seen.width && frame.border == CONSTANT &&
+        (seen.left >= frame.width || seen.top >= frame.height || seen.left + seen.width <= 0 || seen.top + seen.height <= 0)) {
         fill_tile<4>(tile, 0, [&](int, int) { return frame.fill; });
         return 0;
     }
 
-    // The blur reflects at the picture's edge, so the halo does too.
-    const int t = threadIdx.x;
-    if (t < pitch) xs[t] = reflected(min(left + t, batch.width - 1 + halo), batch.width);
-    if (t < rows) ys[t] = reflected(min(top + t, batch.height - 1 + halo), batch.height);
-
     // Reading the footprint once, in order, takes a third of the cache's time that scattered
     // taps do. It goes where the blur's floats will be.
-    u32* staging = tile + pitch * rows;
-    const int staged_pitch = seen.width | 4, groups = seen.width / 4;
-    const bool stages = seen.width && (float)staged_pitch * seen.height <= batch.shared_words - pitch * rows;
-    if (stages) {
-#pragma unroll 2
-        for (int task = t; task < groups * seen.height; task += THREADS) {
-            const int j = __fdividef(task + 0.5f, groups), i = 4 * (task - j * groups);
-            *(uint4*)(staging + j * staged_pitch + i) = frame.four(seen.left + i, seen.top + j);
-        }
-    }
-    __syncthreads();
-    if (stages) {
-        const Staged staged = {staging, staged_pitch, -seen.top * staged_pitch - seen.left};
+    const int staged_pitch = seen.width | 4;
+    if (seen.width && seen.width <= 4 * THREADS && staged_pitch * seen.height <= batch.shared_words - pitch * rows) {
+        stage(frame, seen, tile + pitch * rows, staged_pitch);
+        __syncthreads();
+        const Staged staged = {tile + pitch * rows, staged_pitch, -seen.top * staged_pitch - seen.left};
         fill_tile<INTERPOLATION == CUBIC ? 1 : 4>(
             tile, halo, [&](int i, int j) { return sample<INTERPOLATION>(staged, map(xs[i], ys[j])); });
     } else {

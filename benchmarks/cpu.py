@@ -1,0 +1,81 @@
+"""The headline table on the CPU. Each peer has the same cores."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+
+import vidlab as vl
+from benchmarks import dali
+from benchmarks.measure import Row, checked, median_ms
+from benchmarks.workloads import WarpBlur, h264_file, noise
+
+_INVERSE = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+
+
+def rows(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
+    yield from _from_memory()
+    yield _file_to_file(footage, scratch)
+
+
+def _warp(frame: Any, matrix: Any, into: Any = None) -> Any:
+    return cv2.warpAffine(frame, matrix, frame.shape[1::-1], into, _INVERSE, borderValue=(255,) * 3)
+
+
+def _from_memory() -> Iterator[Row]:
+    frames, work, nudges = noise(240, 384, 216), WarpBlur(240), itertools.count(1)
+    clip, recipe, ready = vl.Clip(frames), work.recipe(), np.empty_like(frames)
+    tables = work.matrices((384, 216), origin=0.5), work.sigma, work.window.astype(int).tolist()
+
+    def opencv_loop() -> Any:
+        for frame, out, matrix, sigma, window in zip(frames, ready, *tables, strict=True):
+            cv2.GaussianBlur(_warp(frame, matrix), (window, window), max(sigma, 1e-3), out)
+        return ready
+
+    got = recipe(clip).numpy()
+    checked(opencv_loop(), got, 2)
+    own: dict[str, Any] = {
+        "work": "240 × 384×216, warp + blur",
+        "ms": median_ms(lambda: recipe(clip).numpy(), seconds=2),
+        "fresh_ms": median_ms(lambda: work.recipe(next(nudges) / 1e4)(clip).numpy(), seconds=2),
+        "levels_off": checked(dali.to_numpy(dali.from_memory(frames, work)()), got, 2),
+    }
+    yield Row(peer="DALI", peer_ms=median_ms(dali.from_memory(frames, work)), target="10×", **own)
+    yield Row(peer="OpenCV loop", peer_ms=median_ms(opencv_loop, seconds=2), target="1.2×", **own)
+
+
+def _file_to_file(footage: vl.Clip, scratch: Path) -> Row:
+    source, work = h264_file(footage, scratch / "in.mp4", 1080, length=120), WarpBlur(120, False)
+    matrices, ours, theirs = work.matrices((1920, 1080), 0.5), scratch / "a.mp4", scratch / "b.mp4"
+
+    def with_vidlab() -> None:
+        result = work.recipe()(vl.open(source, device="cpu"))
+        result.save(ours, overwrite=True, progress=lambda *_: None)
+
+    def with_a_loop() -> None:
+        with av.open(str(source)) as reader, av.open(str(theirs), "w") as writer:
+            stream: Any = writer.add_stream("libx264", 25, {"preset": "veryfast", "crf": "18"})
+            encoder = stream.codec_context
+            encoder.width, encoder.height = 1920, 1080
+            encoder.thread_type = reader.streams.video[0].codec_context.thread_type = "AUTO"
+            for frame, matrix in zip(reader.decode(video=0), matrices, strict=True):
+                warped = _warp(frame.to_ndarray(format="rgb24"), matrix)
+                writer.mux(stream.encode(av.VideoFrame.from_ndarray(warped, "rgb24")))
+            writer.mux(stream.encode(None))
+
+    ms, peer_ms = (median_ms(call, warm_ups=0) for call in (with_vidlab, with_a_loop))
+    wanted = work.recipe()(vl.open(source))[::40].numpy()
+    own, peers = (
+        cv2.absdiff(vl.open(path)[::40].numpy(), wanted).mean() for path in (ours, theirs)
+    )
+    if own > 1.05 * peers:
+        raise AssertionError(
+            f"the saved file is {own:.2f} levels off on average, the peer's {peers:.2f}"
+        )
+    return Row("1080p file, 120 frames, warp, to MP4", ms, "PyAV + OpenCV loop", peer_ms, "1.5×")
