@@ -131,7 +131,7 @@ def loader_rows(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
     recipe = WarpBlur(SEQUENCE).recipe()
     varied = recipe.replace(steps=[vl.Rotate(vl.Random(-15, 15, period=20)), *recipe.steps])
 
-    def per_batch(take: Callable[[], object], count: int = 32) -> float:
+    def per_batch(take: Callable[[], object], count: int = 24) -> float:
         return timed(lambda: [take() and None for _ in range(count)], warm_ups=1) / count
 
     def batches(sources: Any, steps: vl.Recipe, **options: Any) -> Generator[Any, None, None]:
@@ -146,7 +146,7 @@ def loader_rows(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
     pool_of_decoders.clear()
     cupy.get_default_memory_pool().free_all_blocks()
     free = cupy.cuda.Device().mem_info[0]
-    with closing(batches(files * 8, recipe, size=(384, 216))) as stream:
+    with closing(batches(files, recipe, size=(384, 216))) as stream:
         batch = next(stream)
         source = vl.open(batch.files[0], device="cpu")[batch.frame_numbers[0]].resize(384, 216)
         off, ms = checked(batch.frames[0], recipe(source).numpy(), 2), per_batch(stream.__next__)
@@ -154,6 +154,6 @@ def loader_rows(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
     yield Row(
         f"A batch from 64 720p files, in {memory:.1f} GiB", ms, target="7×", levels_off=off, **peer
     )
-    clips = [vl.open(file).resize(384, 216).load() for file in files]
+    clips = [vl.open(file)[:240].resize(384, 216).load() for file in files]
     ms, fresh = (per_batch(batches(clips, steps).__next__, 128) for steps in (recipe, varied))
     yield Row("A batch from loaded Clips", ms, fresh_ms=fresh, target="200×", **peer)

@@ -64,11 +64,12 @@ def h264_file(
 
 
 def many_h264_files(footage: vl.Clip, folder: Path, count: int) -> list[Path]:
-    """Different 720p files of 120 frames."""
+    """Different 720p files of 480 frames."""
     held = footage.resize(1280, 720).to("cpu").load()
 
     def write(number: int) -> Path:
-        return h264_file(held, folder / f"file{number}.mp4", 720, length=120, start=2 * number)
+        part = h264_file(held, folder / f"part{number}.mp4", 720, length=60, start=2 * number)
+        return looped(part, folder / f"file{number}.mp4", 8)
 
     with ThreadPoolExecutor(core_count() // 2 + 1) as pool:
         return list(pool.map(write, range(count)))

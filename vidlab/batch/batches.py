@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +36,14 @@ class Batch:
     def __len__(self) -> int:
         return len(self.files)
 
+    def part(self, rows: slice) -> Batch:
+        def cut(value: Any) -> Any:
+            if isinstance(value, Named):
+                return Named(value.kind, {name: table[rows] for name, table in value.items()})
+            return None if value is None else value[rows]
+
+        return Batch(*map(cut, vars(self).values()))
+
     def __dlpack__(self, **options: Any) -> Any:
         return self.frames.__dlpack__(**options)
 
@@ -51,13 +59,18 @@ def _no_whole() -> Scene:
     raise _LooksAcrossTimeError
 
 
+def kind_of(clip: Clip) -> Hashable:
+    """Clips of one kind give batches of one shape."""
+    contents = clip.contents
+    return contents.size, (*contents.points.rows,), (*contents.boxes,), contents.masks is None
+
+
 def augmented(
     clips: Sequence[Clip], recipe: Recipe, seeds: Sequence[int], names: Sequence[str]
 ) -> Contents:
     """The sequences one after another, each through the recipe with its own seed."""
     first = clips[0].contents
-    kinds = {(c.size, (*c.points.rows,), (*c.boxes,)) for c in (clip.contents for clip in clips)}
-    if len(kinds) == 1 and (recipe.is_random or first.points or first.boxes):
+    if (recipe.is_random or first.points or first.boxes) and len(set(map(kind_of, clips))) == 1:
         # One plan for all costs little more than one for a single sequence.
         joined, length = (
             Clip.holding(Contents.chain([clip.contents for clip in clips])),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -15,12 +15,13 @@ from vidlab import opening
 from vidlab.arrays import Ints
 from vidlab.clip import Clip
 from vidlab.errors import MediaError, VidlabError
-from vidlab.parallel import core_count
+from vidlab.parallel import ahead
 from vidlab.recipe.random import mix
 
 # Sequences are shuffled among this many sources at a time, so that an epoch starts without
 # opening them all.
 WINDOW = 128
+_OPENING_THREADS = 4
 
 
 class Place(NamedTuple):
@@ -110,17 +111,25 @@ class Catalogue:
 
     def counts(self, sources: Ints) -> Ints:
         """How many sequences each has."""
-        for unknown in np.array_split(
-            missing := sources[self._counts[sources] < 0], len(missing) // WINDOW + 1
-        ):
-            if unknown.size:
-                with ThreadPoolExecutor(core_count(), "vidlab") as pool:
-                    self._counts[unknown] = list(pool.map(self._count, unknown.tolist()))
+        unknown = sources[self._counts[sources] < 0].tolist()
+        if unknown:
+            with ThreadPoolExecutor(_OPENING_THREADS, "vidlab") as pool:
+                for start in range(0, len(unknown), WINDOW):
+                    some = unknown[start : start + WINDOW]
+                    self._counts[some] = list(pool.map(self._count, some))
         return self._counts[sources]
+
+    def _windows(self, order: Ints, first: int) -> Iterator[tuple[Ints, Ints]]:
+        """Each window's sources and their counts. The next is opened while one is in use."""
+        windows = (
+            order[start : start + WINDOW] for start in range(first * WINDOW, len(order), WINDOW)
+        )
+        with ahead((sources, self.counts(sources)) for sources in windows) as counted:
+            yield from counted
 
     def items(
         self, key: tuple[int, int], shuffle: bool, shard: tuple[int, int], place: Place, done: int
-    ) -> Iterator[Item]:
+    ) -> Generator[Item, None, None]:
         """A shard's sequences after the first `done`, each with a seed from `key`, (seed, epoch).
 
         The last round is filled up with repeats, so that all shards get as many.
@@ -129,9 +138,9 @@ class Catalogue:
         if shuffle:
             order = np.argsort(hashed(*key, order))
         before, last = place.before, None
-        for window in range(place.window, -(-len(order) // WINDOW)):
-            sources = order[window * WINDOW : (window + 1) * WINDOW]
-            counts = self.counts(sources)
+        for window, (sources, counts) in enumerate(
+            self._windows(order, place.window), place.window
+        ):
             owners = sources.repeat(counts)
             starts = self._step * (
                 np.arange(len(owners)) - (np.cumsum(counts) - counts).repeat(counts)

@@ -17,7 +17,7 @@ import numpy as np
 
 from vidlab import devices
 from vidlab.arrays import Size, whole_number
-from vidlab.batch.batches import Batch, augmented, rendered
+from vidlab.batch.batches import Batch, augmented, kind_of, rendered
 from vidlab.batch.catalogue import Catalogue, Item, Place
 from vidlab.batch.staging import Stager
 from vidlab.clip import Clip
@@ -27,7 +27,8 @@ from vidlab.recipe.recipe import Recipe
 from vidlab.recipe.scene import checked_seed
 
 _AHEAD = 3  # batches
-_AT_ONCE = 2  # with one, the decode engines would rest at the end of each
+_BYTES_AT_ONCE, _MAX_AT_ONCE = 512 << 20, 8
+_THREADS = 2  # with one, the decode engines would rest at the end of each
 
 Finish: TypeAlias = Callable[[], Batch]
 
@@ -133,7 +134,7 @@ class Loader:
         items = self._catalogue.items(key, self._shuffle, self._shard, self._place, self._done)
         groups = iter(lambda: list(itertools.islice(items, self._batch_size)), [])
         try:
-            with contextlib.closing(self._prepared(groups)) as prepared:
+            with contextlib.closing(items), contextlib.closing(self._prepared(groups)) as prepared:
                 for group, finish in prepared:
                     batch = finish()
                     self._done, self._place = self._done + len(group), group[-1].place
@@ -150,11 +151,10 @@ class Loader:
         self, groups: Iterator[list[Item]]
     ) -> Generator[tuple[list[Item], Finish], None, None]:
         if self._stager.has_nothing_to_do(self._catalogue.sources):
-            for group in groups:
-                yield group, functools.partial(self._batch, group, self._clips(group))
+            yield from self._from_memory(groups)
             return
         waiting: deque[tuple[list[Item], Future[Finish]]] = deque()
-        pool = ThreadPoolExecutor(_AT_ONCE, "vidlab")
+        pool = ThreadPoolExecutor(_THREADS, "vidlab")
         try:
             for group in groups:
                 waiting.append((group, pool.submit(self._prepare, group)))
@@ -165,6 +165,19 @@ class Loader:
         finally:
             waiting.clear()
             pool.shutdown(cancel_futures=True)
+
+    def _from_memory(self, groups: Iterator[list[Item]]) -> Iterator[tuple[list[Item], Finish]]:
+        """Small batches are rendered several at a time, as a launch costs more than they do."""
+        alike = len({kind_of(clip) for clip in self._catalogue.sources}) == 1
+        at_once = 1
+        while several := list(itertools.islice(groups, at_once)):
+            items = list(itertools.chain.from_iterable(several))
+            whole = self._batch(items, self._clips(items))
+            for number, group in enumerate(several):
+                start = number * self._batch_size
+                yield group, functools.partial(whole.part, slice(start, start + len(group)))
+            fitting = _BYTES_AT_ONCE * len(several) // whole.frames.nbytes
+            at_once = min(max(fitting, 1), _MAX_AT_ONCE) if alike else 1
 
     def _clips(self, group: list[Item]) -> list[Clip]:
         clips = [

@@ -23,7 +23,7 @@ from vidlab.media.index import NONE, build_index, table_times
 from vidlab.media.location import Location
 from vidlab.media.software import CodecSetup, SoftwareDecoder
 
-MAX_OPEN_FILES = 32
+MAX_OPEN_FILES = 64
 _PROBE_PACKETS = 1000
 
 

@@ -21,18 +21,21 @@ _HEADERS = {
 }
 
 
-def source(file: str) -> str:
+def source(file: str, *defines: str) -> str:
     folder = resources.files("vidlab.render") / "kernels"
-    return "\n".join((folder / name).read_text("utf-8") for name in (*_HEADERS[file], file))
+    texts = ((folder / name).read_text("utf-8") for name in (*_HEADERS[file], file))
+    return "\n".join([*(f"#define {define}" for define in defines), *texts])
 
 
 @functools.cache
-def kernel(file: str, name: str, gpu: int) -> Any:
+def kernel(file: str, name: str, gpu: int, *defines: str) -> Any:
     """A kernel for the current GPU, which is `gpu`. `name` may instantiate a template."""
     import cupy
 
     templates = [name] if "<" in name else None
-    module = cupy.RawModule(code=source(file), options=OPTIONS, name_expressions=templates)
+    module = cupy.RawModule(
+        code=source(file, *defines), options=OPTIONS, name_expressions=templates
+    )
     return module.get_function(name)
 
 

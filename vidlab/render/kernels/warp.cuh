@@ -1,6 +1,7 @@
 // Warping a tile of the output, and a halo around it, into shared memory.
 
-constexpr int TILE_WIDTH = 64, TILE_HEIGHT = 32, MAX_HALO = 8;
+// TILE_HEIGHT, a multiple of 16, is defined when the file is compiled.
+constexpr int TILE_WIDTH = 64, MAX_HALO = 8;
 
 enum MapKind { AFFINE, PERSPECTIVE, BENT };
 
