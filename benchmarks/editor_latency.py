@@ -30,7 +30,8 @@ Lines: TypeAlias = Iterator[tuple[str, bool]]  # what to print, and whether its 
 SETUP = """import base64, io, time, numpy as np, vidlab as vl
 from PIL import Image
 
-short = vl.demo().resize(384, 216).load()
+from_file = vl.demo().resize(384, 216)
+short = from_file.load()
 
 def open_lab(clip):
     keys = {0: 0, len(clip) // 2: 40, len(clip) - 1: -40}
@@ -40,10 +41,10 @@ def with_tracks(clip):
     swing = 30 * np.sin(np.arange(len(clip))[:, None] / (17, 23))
     return clip.with_points({f"p{n}": swing + (40 + 15 * n, 40 + 7 * n) for n in range(20)})
 
-def webp_seconds():
+def webp_seconds(clip):
     "Render the clip, and encode it as DALI's per-frame tutorial does."
     began = time.perf_counter()
-    first, *rest = map(Image.fromarray, lab.result.numpy())
+    first, *rest = map(Image.fromarray, lab.recipe(clip).numpy())
     with io.BytesIO() as file:
         first.save(file, "webp", save_all=True, append_images=rest, duration=50, minimize_size=True)
         base64.b64encode(file.getvalue())
@@ -107,10 +108,11 @@ def against_webp(notebook: Notebook) -> Lines:
         for _ in range(3):
             moves += drag_milliseconds(lab, key, 4)
             lab.root.locator('.vl-fresh[data-frames="240"]').wait_for(state="attached")
-            webps.append(1000 * notebook.python("webp_seconds()"))
-    near, webp = median(moves), median(webps)
+            webps.append(notebook.python("webp_seconds(short), webp_seconds(from_file)"))
+    near, (webp, decoded) = median(moves), 1000 * np.median(webps, axis=0)
     yield f"render and encode a WebP: {webp:.0f} ms", True
     yield f"move to picture: {near:.1f} ms, {webp / near:.0f}× sooner (goal 50×)", webp > 50 * near
+    yield f"  the WebP with decoding too: {decoded:.0f} ms, or {decoded / near:.0f}×", True
 
 
 def over_a_slow_link(notebook: Notebook, link: SlowLink) -> Lines:

@@ -183,7 +183,7 @@ class Notebook:
 
     def python(self, expression: str = "None", after: str = "") -> Any:
         """The value of an expression in the kernel, which must print as a Python literal."""
-        wanted = {"value": f"repr({expression})"}
+        wanted = {"value": f"repr(({expression}))"}
         reply = self._client.execute(
             after, silent=True, user_expressions=wanted, reply=True, timeout=PATIENCE_SECONDS
         )["content"]
