@@ -35,10 +35,11 @@ def median_ms(
     *,
     seconds: float = 0.6,
     warm_ups: int = 2,
+    calls: int = 5,
 ) -> float:
-    """The median of at least five calls, each ended by `wait`, after the warm-ups."""
+    """The median over at least so many calls and seconds. Each call ends with `wait`."""
     spans: list[float] = []
-    while len(spans) < warm_ups + 5 or sum(spans[warm_ups:]) < seconds:
+    while len(spans) < warm_ups + calls or sum(spans[warm_ups:]) < seconds:
         wait()
         start = time.perf_counter()
         call()
@@ -55,7 +56,9 @@ def checked(got: Any, wanted: Any, tolerance: int) -> float:
     return worst
 
 
-def markdown(rows: list[Row]) -> str:
+def markdown(rows: list[Row], worst_first: bool = False) -> str:
+    if worst_first:
+        rows = sorted(rows, key=lambda row: (row.peer_ms or row.floor_ms or 0) / row.ms)
     columns: dict[str, Callable[[Row], Any]] = {
         "Work": lambda row: row.work,
         "vidlab, ms": lambda row: _figure(row.ms),
@@ -67,9 +70,11 @@ def markdown(rows: list[Row]) -> str:
         "Share of memory floor": lambda row: row.floor_ms and f"{row.floor_ms / row.ms:.0%}",
     }
     used = {name: cell for name, cell in columns.items() if any(map(cell, rows))}
-    lines = [[*used], ["---"] * len(used)]
-    lines += [[cell(row) or "" for cell in used.values()] for row in rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return markdown_table([*used], *([cell(row) or "" for cell in used.values()] for row in rows))
+
+
+def markdown_table(heads: list[str], *lines: list[str]) -> str:
+    return "\n".join(f"| {' | '.join(line)} |" for line in (heads, ["---"] * len(heads), *lines))
 
 
 def _figure(value: float | None) -> str:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vidlab import devices
-from vidlab.arrays import DeviceArray, Pixels, Size
+from vidlab.arrays import DeviceArray, Ints, Pixels, Size
 from vidlab.clip import Clip
 from vidlab.media.memory import ArraySource
 from vidlab.recipe.geometry import affine
@@ -23,13 +23,34 @@ from vidlab.render.dispatch import render
 from vidlab.render.jobs import Job
 
 CACHE_BYTES = 512 << 20
+_SIZES_KEPT = 2  # a drag may be shown smaller than the picture at rest
 
 
 @dataclass(frozen=True)
 class Preview:
-    source: Pixels
+    source: Pixels  # without frames, if it was not asked for
     result: Pixels
     plan: Plan  # at full size
+
+
+class _Shelf:
+    """The latest frames of a clip at one size, in one array that kernels read in place."""
+
+    def __init__(self, clip: Clip, capacity: int) -> None:
+        self._clip, self.capacity = clip, capacity
+        self.pixels = devices.empty_pixels((capacity, *clip.shape[1:]), clip.device)
+        self._rows: OrderedDict[int, int] = OrderedDict()
+        self._free = list(range(capacity))[::-1]
+
+    def rows(self, frames: list[int]) -> Ints:
+        for frame in self._rows.keys() & frames:
+            self._rows.move_to_end(frame)
+        if missing := sorted(set(frames) - self._rows.keys()):
+            decoded = self._clip[missing].array()
+            rows = [(self._free or [self._rows.popitem(last=False)[1]]).pop() for _ in missing]
+            self.pixels[rows] = decoded
+            self._rows.update(zip(missing, rows, strict=True))
+        return np.array([self._rows[frame] for frame in frames])
 
 
 class Previewer:
@@ -39,50 +60,52 @@ class Previewer:
         self._pixels = clip.without_points(*clip.points)
         self.clip = clip  # may be replaced by one that differs only in its points
         self._cache_bytes = cache_bytes
-        self._cache: OrderedDict[tuple[Size, int], tuple[DeviceArray, Pixels]] = OrderedDict()
-        self._cached_bytes = 0
+        self._shelves: dict[Size, _Shelf] = {}
         self._lock = threading.Lock()
 
     def render(self, recipe: Recipe, frames: Sequence[int], width: int, seed: int = 0) -> Preview:
         """These frames, with the source at most `width` wide and the result in proportion."""
         return self.draw(recipe.plan(self.clip.scene(np.asarray(frames), seed=seed)), width)
 
-    def draw(self, plan: Plan, width: int) -> Preview:
+    def draw(self, plan: Plan, width: int, with_source: bool = True) -> Preview:
         """As `render`, for a plan that was made on some of this clip's frames."""
-        clip = self.clip
-        size, scale = (clip.width, clip.height), min(1, width / clip.width)
-        with self._lock, devices.using(clip.device) as xp:
-            cached = self._sources(plan.scene.frames.tolist(), _scaled_size(size, scale))
-            rows = np.arange(len(cached))
-            source = ArraySource(xp.stack([on_device for on_device, _ in cached]))
-            job = Job(source, rows, rows, tuple(_scaled(each, scale) for each in plan.passes))
+        clip, frames = self.clip, plan.scene.frames.tolist()
+        scale = min(1, width / clip.width)
+        with self._lock, devices.using(clip.device):
+            shelf = self._shelf(_scaled_size((clip.width, clip.height), scale), len(set(frames)))
+            rows, passes = shelf.rows(frames), tuple(_scaled(each, scale) for each in plan.passes)
+            job = Job(ArraySource(shelf.pixels), rows, np.arange(len(rows)), passes)
             shape = (len(rows), *_scaled_size(plan.size, scale)[::-1], 3)
-            result = devices.to_host(render([job], shape, clip.device))
-        return Preview(np.stack([on_host for _, on_host in cached]), result, plan)
+            result = _downloaded(render([job], shape, clip.device))
+            source = _downloaded(shelf.pixels[rows] if with_source else shelf.pixels[:0])
+        return Preview(source, result, plan)
 
-    def _sources(self, frames: list[int], size: Size) -> list[tuple[DeviceArray, Pixels]]:
-        if missing := sorted({frame for frame in frames if (size, frame) not in self._cache}):
-            for frame, pixels in zip(
-                missing, self._pixels[missing].resize(*size).array(), strict=True
-            ):
-                own = pixels.copy()  # a view would keep the whole batch alive
-                self._cache[size, frame] = own, devices.to_host(own)
-                self._cached_bytes += own.nbytes
-        for frame in frames:
-            self._cache.move_to_end((size, frame))
-        found = [self._cache[size, frame] for frame in frames]
-        while self._cached_bytes > self._cache_bytes:
-            self._cached_bytes -= self._cache.popitem(last=False)[1][0].nbytes
-        return found
+    def _shelf(self, size: Size, needed: int) -> _Shelf:
+        shelf = self._shelves.pop(size, None)
+        if shelf is None or shelf.capacity < needed:
+            while len(self._shelves) >= _SIZES_KEPT:
+                del self._shelves[next(iter(self._shelves))]
+            fitting = self._cache_bytes // (_SIZES_KEPT * 3 * size[0] * size[1])
+            shelf = _Shelf(self._pixels.resize(*size), max(needed, min(fitting, len(self.clip))))
+        self._shelves[size] = shelf
+        return shelf
 
     def close(self) -> None:
         with self._lock:
-            self._cache.clear()
-            self._cached_bytes = 0
+            self._shelves.clear()
+
+
+def _downloaded(pixels: DeviceArray) -> Pixels:
+    """Into page-locked memory, which is quicker to fill and which CuPy pools."""
+    if isinstance(pixels, np.ndarray) or not pixels.size:
+        return devices.to_host(pixels)
+    import cupyx
+
+    return pixels.get(out=cupyx.empty_pinned(pixels.shape, np.uint8))
 
 
 def preview(clip: Clip, recipe: Recipe, frames: Sequence[int], width: int) -> Preview:
-    return Previewer(clip).render(recipe, frames, width)
+    return Previewer(clip, 0).render(recipe, frames, width)
 
 
 def _scaled_size(size: Size, scale: float) -> Size:

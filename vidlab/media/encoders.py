@@ -12,16 +12,15 @@ from typing import Any, BinaryIO
 
 import av
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from vidlab.arrays import Floats, Ints, Pixels, Size
 from vidlab.errors import BadValueError
+from vidlab.media.frames import converter_for
 from vidlab.media.sound import Sound, SoundCopier
 
 DEFAULT_QUALITY = 80
 _REPEATABLE = {"fflags": "+bitexact"}  # no random identifiers, so a rerun writes the same bytes
 _X264_REPEATABLE = {"x264-params": "cpu-independent=1"}  # its AVX-512 code varies from run to run
-_BT709 = 1  # its code point for matrix, primaries and transfer alike
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,11 @@ FORMATS = {
         "webp",
         "libwebp",
         "bgra",
-        lambda quality: {"quality": quality, "lossless": int(quality == 100)},
+        lambda quality: {
+            "quality": quality,
+            "lossless": int(quality == 100),
+            "compression_level": 2,
+        },
         {"loop": "0"},
         tick=Fraction(1, 1000),
         shortest=11,
@@ -111,8 +114,11 @@ def encode(
             spec.codec, rate, {k: str(v) for k, v in options.items()}
         )
         # H.264 stores chroma for 2×2 pixels, and cannot show half of such a block.
-        size = [side + side % 2 * (spec.codec == "libx264") for side in footage.size]
-        convert = _configure(stream.codec_context, spec, (size[0], size[1]), tick)
+        context, pads = stream.codec_context, spec.codec == "libx264"
+        context.width, context.height = (side + side % 2 * pads for side in footage.size)
+        context.pix_fmt, context.time_base = spec.pixels, tick
+        context.thread_count, context.thread_type = 0, "AUTO"
+        convert = converter_for(context)
         stream.time_base = tick
         copier = None
         if footage.sound and spec.sound_codec:
@@ -158,52 +164,3 @@ def _clock(spec: Format, footage: Footage, rate: Fraction) -> tuple[Fraction, In
             "come faster; pass a lower fps to slow them down"
         )
     return tick, starts, durations
-
-
-def _configure(
-    context: Any, spec: Format, size: Size, tick: Fraction
-) -> Callable[[Pixels], av.VideoFrame]:
-    """Set the encoder up, and return what turns RGB into its frames."""
-    context.width, context.height = size
-    context.pix_fmt, context.time_base = spec.pixels, tick
-    context.thread_count, context.thread_type = 0, "AUTO"
-    colors: dict[str, Any] = {}
-    if spec.pixels.startswith("yuv"):
-        context.colorspace = context.color_primaries = context.color_trc = _BT709
-        context.color_range = ColorRange.MPEG
-        colors = {"dst_colorspace": Colorspace.ITU709, "dst_color_range": ColorRange.MPEG}
-    reformatter, exact = VideoReformatter(), Interpolation.BILINEAR | Interpolation.ACCURATE_RND
-    palette = _palette_graph(size) if spec.pixels == "pal8" else None
-
-    def convert(pixels: Pixels) -> av.VideoFrame:
-        height, width, _ = pixels.shape
-        if (width, height) != size:
-            pixels = np.pad(pixels, ((0, size[1] - height), (0, size[0] - width), (0, 0)), "edge")
-        frame = av.VideoFrame.from_numpy_buffer(pixels, "rgb24")
-        if palette:
-            return palette(frame)
-        return reformatter.reformat(frame, format=spec.pixels, interpolation=exact, **colors)
-
-    return convert
-
-
-def _palette_graph(size: Size) -> Callable[[av.VideoFrame], av.VideoFrame]:
-    """Gives each frame the 256 colours that suit it. Ordered dither keeps still parts still."""
-    graph = av.filter.Graph()
-    source = graph.add("buffer", f"video_size={size[0]}x{size[1]}:pix_fmt=rgb24:time_base=1/1")
-    split, use = graph.add("split"), graph.add("paletteuse", "new=1:dither=bayer:bayer_scale=5")
-    choose = graph.add("palettegen", "stats_mode=single:reserve_transparent=0")
-    source.link_to(split)
-    split.link_to(use, 0, 0)
-    split.link_to(choose, 1, 0)
-    choose.link_to(use, 0, 1)
-    use.link_to(graph.add("buffersink"))
-    graph.configure()
-    clock = itertools.count()
-
-    def convert(frame: av.VideoFrame) -> Any:
-        frame.pts = next(clock)
-        graph.push(frame)
-        return graph.pull()
-
-    return convert

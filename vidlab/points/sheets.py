@@ -16,7 +16,7 @@ import pandas as pd
 from vidlab.arrays import Floats
 from vidlab.errors import BadValueError, brief
 
-_LINES_TO_HEADER = 50
+_LINES_TO_HEADER, _CHARACTERS_TO_HEADER = 50, 200_000
 _BLANK = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
 # A spreadsheet would run a cell that starts like this, unless an apostrophe stands before it.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -42,9 +42,8 @@ class Sheet:
 
     @classmethod
     def find(cls, text: str, words: set[str]) -> Sheet | None:
-        for number, line in enumerate(
-            itertools.islice(io.StringIO(text, newline=""), _LINES_TO_HEADER)
-        ):
+        head = io.StringIO(text[:_CHARACTERS_TO_HEADER], newline="")
+        for number, line in enumerate(itertools.islice(head, _LINES_TO_HEADER)):
             for delimiter in ",;\t|":
                 cells = [
                     cell.strip().strip('"').strip().casefold() for cell in line.split(delimiter)
@@ -113,7 +112,7 @@ class Body:
     decimal_point: bool  # whether any column is written with one
 
     def texts(self, column: int) -> list[str]:
-        codes, cells = pd.factorize(self.table[column].fillna(""))
+        codes, cells = pd.factorize(self.table[column].fillna("").to_numpy(object))
         return np.array([unguarded(str(cell)) for cell in cells], object)[codes].tolist()
 
     def numbers(self, column: int, required: bool = False) -> Floats:

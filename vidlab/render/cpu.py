@@ -21,6 +21,7 @@ _INTERPOLATIONS = {
     "linear": cv2.INTER_LINEAR,
     "cubic": cv2.INTER_CUBIC,
 }
+_FLIP_CODES = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}
 _BAND_ROWS = 32
 
 
@@ -32,12 +33,13 @@ def render(jobs: Sequence[Job], out: Pixels) -> None:
             for row in rows:
                 frame, target = rgb, out[job.slots[row]]
                 for count, each in enumerate(job.passes, 1):
+                    into = target if count == last else None
                     if isinstance(each, Resample):
                         frame = _resample(frame, each)
                     elif isinstance(each, Cover):
-                        frame = _cover(frame, each, row)
+                        frame = _cover(frame, each, row, into)
                     else:
-                        frame = _filter(frame, each, row, target if count == last else None)
+                        frame = _filter(frame, each, row, into)
                 if not np.may_share_memory(frame, target):
                     target[:] = frame
             yield
@@ -70,8 +72,9 @@ def _mirrored(radius: int) -> Ints:
     return np.abs(np.arange(-radius, radius + 1))
 
 
-def _cover(frame: Any, spec: Cover, row: int) -> Any:
-    frame = frame.copy()
+def _cover(frame: Any, spec: Cover, row: int, into: Pixels | None) -> Any:
+    source, frame = frame, np.empty_like(frame, order="C") if into is None else into
+    frame[:] = source
     columns, rows = (np.arange(side, dtype=np.float32) for side in spec.size)
     for x, y, reach in spec.reaches[row]:
         across, down = (np.flatnonzero(abs(at - c) <= reach) for at, c in ((columns, x), (rows, y)))
@@ -113,9 +116,11 @@ def _warp(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
     (width, height), sampling = spec.size, spec.sampling[row]
     xx, xy, left, yx, yy, top, *bottom = sampling.ravel().tolist()
     affine = bottom == [0, 0, 1] and spec.bend is None
-    shifted = affine and (xx, xy, yx, yy) == (1, 0, 0, 1) and left % 1 == top % 1 == 0
-    if shifted and 0 <= left <= frame.shape[1] - width and 0 <= top <= frame.shape[0] - height:
-        return frame[int(top) : int(top) + height, int(left) : int(left) + width]
+    if affine and xy == yx == left % 1 == top % 1 == 0 and abs(xx) == abs(yy) == 1:
+        left, top = int(min(left, left + xx * (width - 1))), int(min(top, top + yy * (height - 1)))
+        if 0 <= left <= frame.shape[1] - width and 0 <= top <= frame.shape[0] - height:
+            part = frame[top : top + height, left : left + width]
+            return part if xx == yy == 1 else cv2.flip(part, _FLIP_CODES[xx, yy], into)
     flags = _INTERPOLATIONS[spec.interpolation] | cv2.WARP_INVERSE_MAP
     if isinstance(spec.fill, str):
         border, level = _BORDERS[spec.fill], (0, 0, 0)

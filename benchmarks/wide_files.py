@@ -1,0 +1,132 @@
+"""Reading and writing each kind of file, and starting up."""
+
+from __future__ import annotations
+
+import functools
+import io
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+import vidlab as vl
+from benchmarks.measure import Row, median_ms
+from benchmarks.workloads import h264_file
+from vidlab.arrays import Pixels
+
+timed = functools.partial(median_ms, seconds=0.1, warm_ups=1, calls=3)
+
+
+def rows(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
+    yield from _reading(footage, scratch, device)
+    yield from _writing(footage[:30].resize(640, 360).to(device).load(), scratch)
+    yield _track_file(scratch)
+    first = f"vl.Recipe(vl.Rotate(9))(vl.open({str(scratch / '30.mp4')!r}, device={device!r}))[0]"
+    peer_ms = timed(_python("import av, cv2"))
+    for work, code in (("`import vidlab`", ""), ("A new process, to its first frame", first)):
+        yield Row(work, timed(_python(f"import vidlab as vl; {code}")), "`import av, cv2`", peer_ms)
+
+
+def _python(code: str) -> Callable[[], object]:
+    return lambda: subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def _reading(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
+    def with_vidlab(path: Path, picks: Any = slice(None)) -> None:
+        vl.devices.to_host(vl.open(path, device=device)[picks].array()[-1])
+
+    def with_pyav(path: Path) -> None:
+        with av.open(str(path)) as container:
+            container.streams.video[0].codec_context.thread_type = "AUTO"
+            out = np.empty((120, 720, 1280, 3), np.uint8)
+            for frame, into in zip(container.decode(video=0), out, strict=True):
+                into[:] = frame.to_ndarray(format="rgb24")
+
+    for group in (120, 1, 30):
+        path = h264_file(footage, scratch / f"{group}.mp4", 720, length=120, group=group)
+        ms, peer_ms = (timed(functools.partial(call, path)) for call in (with_vidlab, with_pyav))
+        yield Row(f"Read 120 × 720p, a keyframe every {group}", ms, "PyAV", peer_ms)
+
+    picks = np.random.default_rng(0).permutation(120)[:12]
+
+    def seeking() -> None:
+        capture = cv2.VideoCapture(str(path))
+        for pick in picks.tolist():
+            capture.set(cv2.CAP_PROP_POS_FRAMES, pick)
+            capture.read()
+
+    def one_by_one() -> None:
+        clip = vl.open(path, device=device)
+        for pick in picks:
+            vl.devices.to_host(clip[pick])
+
+    yield Row("Read 12 random frames, one by one", timed(one_by_one), "OpenCV", timed(seeking))
+
+
+def _with_pyav(frames: Pixels, path: Path, codec: str, pixels: str, **options: str) -> None:
+    with av.open(str(path), "w") as container:
+        stream: Any = container.add_stream(codec, 25, options, pix_fmt=pixels)
+        stream.height, stream.width = frames.shape[1:3]
+        stream.codec_context.thread_type = "AUTO"
+        for frame in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
+        container.mux(stream.encode(None))
+
+
+def _with_pillow(frames: Pixels, kind: str) -> None:
+    first, *rest = map(Image.fromarray, frames)
+    first.save(io.BytesIO(), kind, save_all=True, append_images=rest)
+
+
+def _writing(clip: vl.Clip, scratch: Path) -> Iterator[Row]:
+    frames, other = clip.numpy(), scratch / "peer.mkv"
+    pyav = functools.partial(_with_pyav, frames, other)
+    vp9 = {"crf": "24", "b": "0", "cpu-used": "4", "row-mt": "1"}
+    peers: dict[str, tuple[str, Callable[[], object]]] = {
+        "a.mp4": ("PyAV", lambda: pyav("libx264", "yuv420p", preset="veryfast", crf="18")),
+        "a.webm": ("PyAV", lambda: pyav("libvpx-vp9", "yuv420p", **vp9)),
+        "a.mkv": ("PyAV", lambda: pyav("ffv1", "bgr0")),
+        "a.gif": ("Pillow", lambda: _with_pillow(frames, "gif")),
+        "a.webp": ("Pillow", lambda: _with_pillow(frames, "webp")),
+        "a.npy": ("NumPy", lambda: np.save(scratch / "peer.npy", frames)),
+        "folder": ("OpenCV", lambda: [cv2.imwrite(str(scratch / "p.png"), f) for f in frames]),
+    }
+    for name, (peer, call) in peers.items():
+        save = functools.partial(
+            clip.save, scratch / name, overwrite=True, progress=lambda *_: None
+        )
+        yield Row(f"Write 30 × 640×360 as {name.split('.')[-1]}", timed(save), peer, timed(call))
+
+    path, jpegs = scratch / "a.tfrecord", [cv2.imencode(".jpg", frame)[1] for frame in frames]
+    yield Row(
+        "Write 240 × 640×360 as TFRecord",
+        timed(lambda: vl.write_tfrecord(path, [clip] * 8, overwrite=True)),
+        "OpenCV's JPEG alone",
+        8 * timed(lambda: [cv2.imencode(".jpg", frame) for frame in frames]),
+    )
+    yield Row(
+        "Read them",
+        timed(lambda: [each.numpy() for each, _ in vl.read_tfrecord(path)]),
+        "OpenCV's JPEG alone",
+        8 * timed(lambda: [cv2.imdecode(jpeg, cv2.IMREAD_COLOR) for jpeg in jpegs]),
+    )
+
+
+def _track_file(scratch: Path) -> Row:
+    xy = np.random.default_rng(0).uniform(0, 500, (10, 30_000, 2))
+    clip = vl.Clip(np.zeros((30_000, 2, 2), np.uint8))
+    points = clip.with_points({f"part{n}": each for n, each in enumerate(xy)}).points
+    points.save(path := scratch / "points.csv", format="deeplabcut")
+    return Row(
+        "Read a DeepLabCut CSV of 30,000 frames and 10 points",
+        timed(lambda: vl.read_points(path)),
+        "pandas",
+        timed(lambda: pd.read_csv(path, header=[0, 1, 2], index_col=0)),
+    )

@@ -1,0 +1,88 @@
+"""Turning RGB pixels into the frames that an encoder takes."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorRange
+
+from vidlab.arrays import Pixels, Size
+
+Converter: TypeAlias = Callable[[Pixels], av.VideoFrame]
+
+_BT709 = 1  # its code point for matrix, primaries and transfer alike
+_LUMA = np.array([0.2126, 0.7152, 0.0722])
+_DIFFERENCES = np.array([((0, 0, 1) - _LUMA) / 1.8556, ((1, 0, 0) - _LUMA) / 1.5748])
+_TO_YUV = np.column_stack([np.vstack([219 * _LUMA, 224 * _DIFFERENCES]) / 255, (16, 128, 128)])
+_PALETTE_SAMPLES = 40_000
+
+
+def converter_for(encoder: Any) -> Converter:
+    """It also tags the encoder with the colours that it will be given."""
+    size, layout = (encoder.width, encoder.height), encoder.pix_fmt
+    if layout == "pal8":
+        return _with_palettes(size)
+    if layout != "yuv420p":
+        return functools.partial(_blue_first, layout=layout)
+    encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
+    encoder.color_range = ColorRange.MPEG
+    return functools.partial(_yuv420, size=size)
+
+
+def _rows(plane: Any) -> Pixels:
+    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height]
+
+
+def _blue_first(pixels: Pixels, layout: str) -> av.VideoFrame:
+    height, width, _ = pixels.shape
+    frame = av.VideoFrame(width, height, layout)
+    samples = _rows(frame.planes[0])[:, : 4 * width].reshape(height, width, 4)
+    cv2.cvtColor(pixels, cv2.COLOR_RGB2BGRA, samples)
+    return frame
+
+
+def _yuv420(pixels: Any, size: Size) -> av.VideoFrame:
+    """Not by swscale, which is either slow or a level dark."""
+    height, width, _ = pixels.shape
+    if width % 2 or height % 2:
+        pixels = cv2.copyMakeBorder(pixels, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+    full = cv2.transform(pixels, _TO_YUV)
+    half = cv2.resize(full, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    frame = av.VideoFrame(*size, "yuv420p")
+    frame.colorspace, frame.color_range = _BT709, ColorRange.MPEG
+    for channel, (plane, yuv) in enumerate(zip(frame.planes, (full, half, half), strict=True)):
+        part = np.s_[: plane.height, : plane.width]
+        cv2.extractChannel(yuv[part], channel, _rows(plane)[part])
+    return frame
+
+
+def _with_palettes(size: Size) -> Converter:
+    """Gives each frame the 256 colours that suit it. Ordered dither keeps still parts still."""
+    graph = av.filter.Graph()
+    source = graph.add("buffer", f"video_size={size[0]}x{size[1]}:pix_fmt=rgb24:time_base=1/1")
+    split, use = graph.add("split"), graph.add("paletteuse", "new=1:dither=bayer:bayer_scale=5")
+    step = max(1, (size[0] * size[1] / _PALETTE_SAMPLES) ** 0.5)
+    sample = graph.add("scale", f"ceil(iw/{step}):ceil(ih/{step}):flags=neighbor")
+    choose = graph.add("palettegen", "stats_mode=single:reserve_transparent=0")
+    source.link_to(split)
+    split.link_to(use, 0, 0)
+    split.link_to(sample, 1, 0)
+    sample.link_to(choose)
+    choose.link_to(use, 0, 1)
+    use.link_to(graph.add("buffersink"))
+    graph.configure()
+    clock = itertools.count()
+
+    def convert(pixels: Pixels) -> Any:
+        frame = av.VideoFrame.from_numpy_buffer(pixels, "rgb24")
+        frame.pts = next(clock)
+        graph.push(frame)
+        return graph.pull()
+
+    return convert
