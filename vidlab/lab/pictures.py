@@ -7,14 +7,14 @@ import threading
 import weakref
 from typing import Any
 
-import cv2
 import numpy as np
 
 from vidlab import devices
-from vidlab.arrays import Ints, Pixels
+from vidlab.arrays import Ints
 from vidlab.errors import BadValueError
 from vidlab.lab.handles import Handles
 from vidlab.lab.snapshot import Footage, Snapshot
+from vidlab.media.pictures import encode_all, encode_jpeg
 from vidlab.preview import Previewer, preview
 from vidlab.recipe.plan import Plan
 from vidlab.recipe.recipe import Recipe
@@ -28,17 +28,10 @@ _recent: list[weakref.ref[Pictures]] = []
 _recent_lock = threading.Lock()
 
 
-def encode(pixels: Pixels, quality: int | None) -> bytes:
-    """A JPEG of this quality, or without one a PNG."""
-    options = [] if quality is None else [cv2.IMWRITE_JPEG_QUALITY, quality]
-    blue_first = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".png" if quality is None else ".jpg", blue_first, options)[1].tobytes()
-
-
 def thumbnail(footage: Footage, frame: int) -> bytes:
     clip = footage.longest
     width = max(1, round(THUMBNAIL_HEIGHT * clip.width / clip.height))
-    return encode(preview(clip, Recipe(), [frame], width).source[0], 80)
+    return encode_jpeg(preview(clip, Recipe(), [frame], width).source[0], 80)
 
 
 class Pictures:
@@ -54,6 +47,7 @@ class Pictures:
             with devices.using(previewer.clip.device) as xp:
                 if xp is not np:
                     xp.get_default_memory_pool().free_all_blocks()
+                    xp.get_default_pinned_memory_pool().free_all_blocks()
 
     def _previewers_for(self, footage: Footage) -> list[Previewer]:
         with _recent_lock:
@@ -71,7 +65,7 @@ class Pictures:
         timeline = np.arange(run["start"], run["start"] + run["count"])
         first, *others = self._previewers_for(snapshot.footage)
         plan = snapshot.plan(snapshot.frames_within(timeline))
-        previews = [first.draw(plan, run["width"])]
+        previews = [first.draw(plan, run["width"], run["source"])]
         for other in others:
             frames = np.minimum(timeline, len(other.clip) - 1).tolist()
             previews.append(other.render(snapshot.recipe, frames, run["width"]))
@@ -84,7 +78,7 @@ class Pictures:
             "first": int(around[0]),
             "frames": [_overlay(snapshot, plan, row, run["step"]) for row in rows],
         }
-        encoded = [encode(stack[row], run["quality"]) for row in rows for stack in images]
+        encoded = encode_all([stack[row] for row in rows for stack in images], run["quality"])
         return reply, [_positions(snapshot, snapshot.frames_within(around)), *encoded]
 
 
