@@ -11,11 +11,13 @@ from urllib.parse import quote
 
 from vidlab import opening
 from vidlab.errors import VidlabError
-from vidlab.files import atomic_write
+from vidlab.files import atomic_write, file_errors
 from vidlab.lab.keeper import state_folder
 
 _INTRODUCTION = """\
 Edits are saved as you make them. `lab.recipe`, `lab.clip` and `lab.result` follow the editor."""
+
+_EXAMPLES = Path(__file__).resolve().parents[2] / "notebooks"  # in a checkout
 
 
 def launch(video: Path | None) -> None:
@@ -54,12 +56,31 @@ def open_notebook(path: Path) -> None:
     _require_jupyter()
     from jupyterlab.labapp import LabApp
 
+    path = own_copy(path)
     # Jupyter's own token stays on. Root is allowed, as GPU containers have no other user.
     options = ["--ip=127.0.0.1", "--allow-root", f"--ServerApp.root_dir={path.resolve().parent}"]
     server = LabApp.initialize_server(argv=[*options, "--ServerApp.allow_remote_access=False"])
     server.default_url = f"{server.base_url}lab/tree/{quote(path.name)}"
     server.io_loop.run_sync(lambda: _run_to_widget(server, path.name))
     server.start()
+
+
+def own_copy(path: Path) -> Path:
+    """Jupyter saves outputs into a notebook, so a checkout's example is opened as a copy.
+
+    The copy is named by the example's content: it is never written over, and keeps its edits.
+    """
+    if path.resolve().parent != _EXAMPLES:
+        return path
+    with file_errors("copy", path):
+        content, folder = path.read_bytes(), _EXAMPLES / "mine"
+        folder.mkdir(exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")
+    copy = folder / f"{path.stem}-{hashlib.sha256(content).hexdigest()[:6]}.ipynb"
+    if not copy.exists():
+        with atomic_write(copy) as draft:
+            draft.write_bytes(content)
+    return copy
 
 
 def _require_jupyter() -> None:

@@ -12,7 +12,7 @@ import vidlab as vl
 from tests.lab.driver import Driver
 from tests.lab.footage import SIZE, pattern
 from tests.lab.hosts import free_port, serving, wait_for
-from vidlab.lab.launch import launch
+from vidlab.lab.launch import launch, own_copy
 
 
 def test_it_opens_on_a_playing_lab_behind_a_token_on_localhost(new_page, tmp_path):
@@ -40,6 +40,18 @@ def test_it_opens_on_a_playing_lab_behind_a_token_on_localhost(new_page, tmp_pat
     assert "vidlab.lab.server_extension | extension was successfully loaded" in log.read_text()
     (point,) = json.loads((tmp_path / f"{video.name}.lab.json").read_text())["points"]
     assert point["keys"]["track"][0]["xy"] == pytest.approx([30, 40], abs=0.02)
+
+
+def test_an_example_is_opened_as_a_copy_that_keeps_its_edits(tmp_path, monkeypatch):
+    monkeypatch.setattr("vidlab.lab.launch._EXAMPLES", folder := tmp_path.resolve() / "notebooks")
+    folder.mkdir()
+    (example := folder / "start.ipynb").write_text("first")
+    (copy := own_copy(example)).write_text("edited")
+    assert (own_copy(example), example.read_text()) == (copy, "first")
+    example.write_text("second")
+    assert (own_copy(example).read_text(), copy.read_text()) == ("second", "edited")
+    assert (copy.parent / ".gitignore").read_text() == "*\n"
+    assert own_copy(copy) == copy
 
 
 def test_a_missing_video_is_an_error_before_any_server_starts(tmp_path):
