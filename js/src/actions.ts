@@ -4,6 +4,7 @@ import { type Channel, isKeyed, pointPath } from "./document/channels";
 import { deleteKeys, keysOp } from "./document/keys";
 import type { Key, Path } from "./protocol";
 import type { Session } from "./session";
+import { PATIENT_MS } from "./stream/link";
 
 /** Edits on their way may be adding to the history, so then the kernel decides. */
 export const canTravel = ({ editor }: Session, op: "undo" | "redo") =>
@@ -27,6 +28,37 @@ export function jumpToKey({ player, channels }: Session, direction: 1 | -1) {
     .reduce((best, distance) => (distance > 0 ? Math.min(best, distance) : best), Infinity);
   if (nearest < Infinity) player.pauseAt(here + nearest * direction);
 }
+
+/** Among the selected point's frames or any point's; or among those that Redact blacks out. */
+export function jumpToDoubt(session: Session, direction: 1 | -1, black = false) {
+  const { link, selection, player, report } = session;
+  const among = black ? "black" : (selection.point.value?.id ?? null);
+  const request = { frame: session.hold(), direction, among };
+  link
+    .ask<{ frame: number | null; point: string }>("doubt", request, PATIENT_MS)
+    .then(({ frame, point }) => {
+      if (frame === null)
+        return report(`${selection.point.value?.name ?? "Every point"} is sure on all frames.`);
+      player.pauseAt(frame);
+      selection.selectPoint(point);
+    }, report);
+}
+
+/** The selected point, or all. */
+export function track({ selection, editor, tracking }: Session) {
+  const point = selection.point.value;
+  tracking.follow(point ? [point] : editor.landmarks.value);
+}
+
+export const setSeed = ({ editor }: Session, seed: number) =>
+  editor.commit("Change seed", [{ op: "set", path: ["seed"], value: seed }]);
+
+/** Short enough to type, and never the seed that is there. */
+export const reroll = (session: Session) =>
+  setSeed(
+    session,
+    (session.editor.doc.value.seed + 10 + Math.floor(Math.random() * 9980)) % 10_000,
+  );
 
 /** Keys what the parameter or point already is on `frame`, which only the kernel knows. */
 export function addKey(session: Session, path: Path, frame = session.hold()) {

@@ -28,7 +28,19 @@ export type Value =
   | string
   | null
   | Value[]
-  | (Keyed & { expr?: string; held?: string; by_name?: Record<string, Value> });
+  | (Keyed & {
+      expr?: string;
+      held?: string;
+      by_name?: Record<string, Value>;
+      random?: Random;
+      chance?: number;
+    });
+
+export interface Random {
+  low: Value;
+  high: Value;
+  period: number | null;
+}
 
 export interface Step {
   id: string;
@@ -43,7 +55,11 @@ export interface Point {
   color: string;
   /** With `dense`, the keys are mended frames on top of positions that the kernel holds. */
   position: Keyed;
-  dense: string | null;
+  dense: object | null;
+  /** One of the dozens that the tracker picked, which are shown as one. */
+  feature?: boolean;
+  /** It was tracked here, from other keys than it has now. */
+  stale?: boolean;
 }
 
 export interface Doc {
@@ -51,6 +67,7 @@ export interface Doc {
   points: Point[];
   fill: number | string | number[];
   interpolation: string;
+  seed: number;
 }
 
 export interface Field {
@@ -61,6 +78,7 @@ export interface Field {
   high: number | null;
   stride?: number;
   choices?: string[];
+  chance?: boolean;
   optional: boolean;
   handle: string | null;
 }
@@ -80,7 +98,9 @@ export type Patch =
 
 /** What only the kernel can work out. The browser sees its effect when the answer comes. */
 export type Command =
-  | { op: "add_step"; id: string; name: string }
+  | { op: "add_step" | "add_preset"; id: string; name: string }
+  | { op: "add_targets"; path: Path; names: string[]; frame: number }
+  | { op: "hide_stretch"; point: string; frame: number }
   | { op: "place"; point: string; frame: number; xy: XY }
   | { op: "handle"; step: string; handle: string; pane: PaneKind; frame: number; trace: XY[] }
   | { op: "key_here"; path: Path; frame: number }
@@ -105,6 +125,8 @@ export interface Footage {
   fps: number;
   sizes: XY[];
   device: string;
+  /** Whether it has boxes or masks. */
+  labelled: boolean;
 }
 
 export interface Offer {
@@ -120,6 +142,10 @@ export interface State {
   revision: number;
   doc: Doc;
   footage: Footage;
+  /** Whether the seed matters. */
+  random: boolean;
+  /** How many frames Redact paints all black. */
+  black: number;
   applied: Record<string, number>;
   undo: string | null;
   redo: string | null;
@@ -129,6 +155,8 @@ export interface State {
 
 export interface Hello {
   catalog: StepType[];
+  presets: { name: string; summary: string }[];
+  targets: string[];
   offers: Offer[];
 }
 
@@ -149,6 +177,18 @@ export interface Run {
   source: boolean;
   trail: number;
   step: string | null;
+  /** Draw boxes and masks into the pictures. */
+  labels: boolean;
+  /** This many results of a random recipe, one for each seed from the document's on. */
+  draws: number;
+}
+
+/** What goes with one frame's pictures. Points are named by id. */
+export interface Overlay {
+  values: Record<string, unknown>;
+  gizmos: Gizmo[];
+  unknown: string[];
+  confidence: Record<string, number>;
 }
 
 /** Buffers: positions as float32 (frame, pane, point, xy), then each frame's source and results. */
@@ -156,7 +196,7 @@ export interface RunReply {
   sizes: XY[];
   points: string[];
   first: number;
-  frames: { values: Record<string, unknown>; gizmos: Gizmo[] }[];
+  frames: Overlay[];
 }
 
 export interface PlotRequest {
@@ -173,13 +213,15 @@ export interface Line {
   values: (number | null)[][];
   /** A curve's left and right Bézier handles, by frame. */
   handles?: Record<string, [XY, XY]>;
+  /** A random value's low and high bounds. */
+  band?: [number[], number[]];
 }
 
 export interface Plot {
   /** By path. */
   lines: Record<string, Line>;
-  /** By point: runs of frames, as [first, last], on which it has no position. */
-  gaps?: Record<string, XY[]>;
+  /** By point and kind: runs of frames, as [first, last]. */
+  gaps?: Record<string, { doubtful?: XY[]; hidden?: XY[]; unknown?: XY[] }>;
 }
 
 export interface SyncReply {
@@ -193,8 +235,8 @@ export interface SyncReply {
   work_ms: number;
 }
 
-export interface SaveStatus {
-  status: "idle" | "saving" | "done" | "cancelled" | "failed" | "exists";
+export interface JobStatus {
+  status: "idle" | "running" | "done" | "cancelled" | "failed" | "exists";
   done: number;
   total: number;
   message: string;

@@ -1,6 +1,6 @@
 // All that the views of one lab share: the document, the clock, the pictures and the selection.
 import type { AnyModel } from "@anywidget/types";
-import { batch, computed, effect, signal } from "@preact/signals";
+import { batch, computed, effect, type Signal, signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { channelsOf } from "./document/channels";
@@ -15,8 +15,11 @@ import { Player } from "./stream/player";
 import { Presenter } from "./stream/presenter";
 import { aligned, type Demand, Stream } from "./stream/stream";
 import { TimeAxis } from "./timeline/axis";
+import { Tracking } from "./tracking";
+import { notebookOf } from "./ui/cells";
 
 const PLOT_COLUMNS = 300;
+const DRAWS = 6;
 
 export class Session {
   private readonly client = randomId();
@@ -24,9 +27,16 @@ export class Session {
   readonly player = new Player();
   readonly axis = new TimeAxis(this.player.last);
   readonly catalog = signal<StepType[]>([]);
+  readonly presets = signal<Hello["presets"]>([]);
+  readonly targets = signal<string[]>([]);
   readonly channels = computed(() => channelsOf(this.editor.doc.value, this.catalog.value));
   readonly selection = new Selection(this.editor.doc, this.channels, this.catalog);
   readonly trails = signal(true);
+  readonly labels = signal(true);
+  readonly draws = signal(false);
+  readonly showsDraws = computed(
+    () => this.draws.value && Boolean(this.editor.state.value?.random),
+  );
   /** The source width that each view on screen needs. */
   private readonly widths = signal<ReadonlyMap<object, number>>(new Map());
   private readonly width = computed(() => Math.max(0, ...this.widths.value.values()));
@@ -34,21 +44,28 @@ export class Session {
   readonly stream: Stream;
   readonly presenter: Presenter;
   readonly recovery: Recovery;
+  readonly tracking: Tracking;
 
   /** Nothing is on its way: the picture is the exact one of this frame and the last edit. */
   readonly settled = computed(() => {
     const picture = this.presenter.shown.value?.picture;
     const idle = !this.editor.outbox.edits.value.length && !this.player.playing.value;
+    if (this.tracking.busy.value) return false;
     return idle && picture?.frame === this.player.frame.value && this.stream.isFinal(picture);
   });
 
-  constructor(model: AnyModel, lifetime: AbortSignal) {
+  constructor(
+    private readonly model: AnyModel,
+    lifetime: AbortSignal,
+  ) {
     const { editor, player } = this;
     const demand = computed(
       (): Demand => ({
         width: this.width.value,
         step: this.selection.handled.value,
         trails: this.trails.value,
+        labels: this.labels.value,
+        draws: this.draws.value ? DRAWS : 0,
         plot: this.plotRequest(),
       }),
     );
@@ -56,6 +73,7 @@ export class Session {
     this.stream = new Stream(this.link, editor, player, demand, lifetime);
     this.presenter = new Presenter(this.stream, player, this.link, lifetime);
     this.recovery = new Recovery(editor, this.link);
+    this.tracking = new Tracking(this.link, editor, lifetime);
     this.link.onState = (state, expected) => this.receive(state, expected);
     const running = computed(() => player.playing.value && this.width.value > 0);
     const onShow = computed(() => this.presenter.shown.value && player.footage.value?.serial);
@@ -75,6 +93,25 @@ export class Session {
     if (width) widths.set(view, width);
     else widths.delete(view);
     this.widths.value = widths;
+  }
+
+  /** Sets something that the kernel draws into the pictures, so that none of them is right. */
+  redraw(option: Signal<boolean>, on: boolean) {
+    if (option.peek() === on) return;
+    batch(() => {
+      option.value = on;
+      this.stream.dropPictures();
+      this.editor.epoch.value++;
+    });
+  }
+
+  get notebook() {
+    return notebookOf(this.model);
+  }
+
+  /** On the frame in view, the point has no position and is not marked out of shot. */
+  isUnknown(id: string): boolean {
+    return this.presenter.shown.value?.picture.unknown.includes(id) ?? false;
   }
 
   /** What the kernel worked out for a parameter or a point on the frame in view. */
@@ -140,9 +177,11 @@ export class Session {
 
   private async greet() {
     try {
-      const { catalog, offers, state } = await this.link.ask<Hello & { state: State }>("hello");
-      this.catalog.value = catalog;
-      this.recovery.gather(state, offers);
+      const hello = await this.link.ask<Hello & { state: State }>("hello");
+      this.catalog.value = hello.catalog;
+      this.presets.value = hello.presets;
+      this.targets.value = hello.targets;
+      this.recovery.gather(hello.state, hello.offers);
     } catch (error) {
       if (error instanceof Timeout) void this.greet();
       else this.report(error);

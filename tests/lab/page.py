@@ -3,6 +3,7 @@
 import io
 import itertools
 import json
+import time
 
 import numpy as np
 from PIL import Image
@@ -23,7 +24,7 @@ class Page:
         content, buffers = sent[0]
         assert all(isinstance(buffer, bytes) for buffer in buffers)
         reply = json.loads(json.dumps(content, allow_nan=False))
-        self.state = reply.get("state") or self.state
+        self.state = reply.get("state") or reply.get("landed") or self.state
         return reply | {"buffers": buffers}
 
     def sync(self, **body):
@@ -38,9 +39,17 @@ class Page:
         """Why the edit was refused, if it was."""
         return " ".join(self.sync(edits=[self.make(*ops)])["rejected"])
 
-    def pictures(self, frame, width, draft=None):
+    def track(self, **order):
+        """Ask until tracking is over."""
+        reply = self.ask("track", **order)
+        while reply["status"] == "running":
+            time.sleep(0.01)
+            reply = self.ask("track")
+        return reply
+
+    def pictures(self, frame, width, draft=None, **options):
         """The source and each result, losslessly."""
-        run = {"start": frame, "count": 1, "width": width, "quality": None}
+        run = {"start": frame, "count": 1, "width": width, "quality": None, **options}
         reply = self.sync(run=run | {"source": True, "trail": 2, "step": None}, draft=draft)
         assert "problem" not in reply
         return [np.asarray(Image.open(io.BytesIO(data))) for data in reply["buffers"][1:]]

@@ -139,7 +139,7 @@ def test_long_data_stays_in_the_kernel_and_survives_edits():
     request = {"start": 0, "stop": length - 1, "columns": 400, "paths": lines, "gaps": True}
     plot = page.sync(plot=request)["plot"]
     assert len(json.dumps(plot)) < 30_000
-    assert plot["gaps"]["0:p1"] == [[50_000, 50_249]], "one unknown frame is still seen"
+    assert plot["gaps"]["0:p1"]["unknown"] == [[50_000, 50_249]], "one unknown frame is still seen"
 
 
 @pytest.mark.parametrize(

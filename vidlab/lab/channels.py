@@ -9,9 +9,13 @@ import numpy as np
 
 from vidlab.arrays import Floats, Ints
 from vidlab.errors import BadValueError
+from vidlab.lab import doubts
 from vidlab.lab.patch import Op, TreePath, slot
 from vidlab.lab.snapshot import Point, Snapshot
 from vidlab.recipe.curve import Curve, Keyed, Track
+from vidlab.recipe.fields import Number
+from vidlab.recipe.random import Random
+from vidlab.recipe.scene import Scene
 from vidlab.recipe.step import Step
 from vidlab.recipe.storage import value_to_json
 
@@ -22,12 +26,21 @@ def step_index(snapshot: Snapshot, id_: str | int) -> int:
     return slot([{"id": each} for each in snapshot.step_ids], id_)
 
 
+def scene_at(snapshot: Snapshot, step_id: str | int, frames: Ints) -> Scene:
+    """What a step sees of the clip."""
+    steps, index = snapshot.recipe.steps, step_index(snapshot, step_id)
+    before = () if steps[index].reads_input else steps[:index]
+    return snapshot.recipe.replace(steps=before).plan(snapshot.scene(frames)).scene
+
+
 def value_of(snapshot: Snapshot, path: TreePath) -> Any:
     """A Point, or a parameter as its step holds it."""
     root, id_, name, *indices = path
     if root == "points":
         return snapshot.points[slot([{"id": point.id} for point in snapshot.points], id_)]
     step: Step = snapshot.recipe.steps[step_index(snapshot, id_)]
+    if indices[:1] == ["by_name"]:
+        del indices[0]
     try:
         return functools.reduce(
             lambda value, index: value[index], indices, getattr(step, str(name))
@@ -48,7 +61,10 @@ def evaluate(snapshot: Snapshot, path: TreePath, frames: Ints) -> Floats:
     params = snapshot.plan(frames).stages[step_index(snapshot, id_)].params
     if params is None:
         raise BadValueError("the step is bypassed; turn it on first")
-    return getattr(params, str(name))[:, *indices]
+    rows = getattr(params, str(name))
+    if indices[:1] == ["by_name"]:
+        rows, indices = rows[indices[1]], indices[2:]
+    return rows[:, *indices]
 
 
 def key_op(path: TreePath, value: Any, frame: int, to: Any) -> Op:
@@ -90,7 +106,9 @@ def plot(snapshot: Snapshot, request: dict[str, Any]) -> dict[str, Any]:
         reply["lines"]["/".join(map(str, path))] = line
     if request["gaps"]:
         whole = snapshot.frames_within(np.arange(np.floor(start), np.ceil(stop) + 1))
-        reply["gaps"] = {point.id: _gaps(point, whole, columns) for point in snapshot.points}
+        reply["gaps"] = {
+            each.id: doubts.stretches(each, whole, columns) for each in snapshot.landmarks
+        }
     return reply
 
 
@@ -115,14 +133,12 @@ def _line(snapshot: Snapshot, path: TreePath, across: Floats) -> dict[str, Any]:
     }
     if isinstance(value, Curve):
         line["handles"] = dict(zip(map(str, value.keys), value.handles(), strict=True))
+    if isinstance(value, Random):
+        line["band"] = _band(snapshot, path, value, frames)
     return line
 
 
-def _gaps(point: Point, frames: Ints, columns: int) -> list[list[int]]:
-    """Runs without a position. A gap narrower than a column is widened, and never dropped."""
-    if not point.has_gaps:
-        return []
-    starts = np.arange(0, len(frames), -(-len(frames) // columns))
-    absent = np.logical_or.reduceat(np.isnan(point.at(frames)[:, 0]), starts)
-    edges = np.flatnonzero(np.diff(absent, prepend=False, append=False)).reshape(-1, 2)
-    return (frames[0] + np.append(starts, len(frames))[edges] - (0, 1)).tolist()
+def _band(snapshot: Snapshot, path: TreePath, value: Random, frames: Ints) -> list[list[float]]:
+    """Its two bounds, whose formulas see the picture's size at that step."""
+    scene = scene_at(snapshot, path[1], frames)
+    return [Number().evaluate(bound, scene).round(5).tolist() for bound in (value.low, value.high)]

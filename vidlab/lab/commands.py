@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import dataclasses
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from vidlab.errors import BadValueError
 from vidlab.lab import channels
+from vidlab.lab.doubts import runs
 from vidlab.lab.fitting import few_keys
 from vidlab.lab.handles import Handles
 from vidlab.lab.patch import Op, TreePath
 from vidlab.lab.snapshot import Point, Snapshot
-from vidlab.lab.tree import step_node
+from vidlab.lab.tree import encode, step_node
+from vidlab.points.positions import Positions
+from vidlab.recipe.fields import Position
 from vidlab.recipe.plan import Plan
+from vidlab.recipe.point_steps import Redact, Stabilize
+from vidlab.recipe.presets import PRESETS
+from vidlab.recipe.recipe import Recipe
 from vidlab.recipe.step import STEP_TYPES, Step
 from vidlab.recipe.storage import value_to_json
 
@@ -28,9 +35,13 @@ def _patches(snapshot: Snapshot, op: Op) -> Iterable[Op]:
 
     match op:
         case {"op": "add_step", "id": id_, "name": name}:
-            return [
-                {"op": "append", "path": ["steps"], "value": step_node(id_, _starter(name, plan()))}
-            ]
+            return [_append_step(id_, _starter(snapshot, name, plan()))]
+        case {"op": "add_preset", "id": id_, "name": name}:
+            return _preset(snapshot, id_, PRESETS[name])
+        case {"op": "add_targets", "path": path, "names": names, "frame": frame}:
+            return [_with_targets(snapshot, path, names, frame)]
+        case {"op": "hide_stretch", "point": id_, "frame": frame}:
+            return [_stretch_hidden(snapshot, id_, frame)]
         case {"op": "place", "point": id_, "frame": frame, "xy": xy}:
             on_source = plan().route.back(np.array([xy], float))[0]
             key = {"frame": frame, "xy": on_source.round(3).tolist()}
@@ -45,9 +56,50 @@ def _patches(snapshot: Snapshot, op: Op) -> Iterable[Op]:
     return [op]
 
 
-def _starter(name: str, plan: Plan) -> Step:
-    seen = {point: xy[0] for point, xy in plan.points.items() if np.isfinite(xy).all()}
-    return STEP_TYPES[name].starter(*plan.size, {n: channels.tidy(xy) for n, xy in seen.items()})
+def _append_step(id_: str, step: Step) -> Op:
+    return {"op": "append", "path": ["steps"], "value": step_node(id_, step)}
+
+
+def _starter(snapshot: Snapshot, name: str, plan: Plan) -> Step:
+    kind = STEP_TYPES[name]
+    if kind is Stabilize and len(snapshot.points) == 1:
+        return Stabilize(model="translation")  # the one model that a single point can steer
+    places = {point.name: plan.points[point.name][0] for point in snapshot.landmarks}
+    seen = {point: channels.tidy(xy) for point, xy in places.items() if np.isfinite(xy).all()}
+    if kind is Redact and not seen:
+        raise BadValueError("Redact needs a point on this frame; click what it should hide")
+    return kind.starter(*plan.size, seen)
+
+
+def _preset(snapshot: Snapshot, id_: str, preset: Recipe) -> list[Op]:
+    ops = [_append_step(f"{id_}{index or ''}", step) for index, step in enumerate(preset.steps)]
+    if not snapshot.recipe.steps:  # otherwise the fill is the user's choice
+        ops.append({"op": "set", "path": ["fill"], "value": encode(preset.fill)})
+    return ops
+
+
+def _with_targets(snapshot: Snapshot, path: TreePath, names: list[str], frame: int) -> Op:
+    """Give each of these points a target: where it is on this frame, as the step sees it."""
+    scene = channels.scene_at(snapshot, path[1], snapshot.frames_within([frame]))
+    old = channels.value_of(snapshot, path)
+    new = {name: tuple(channels.tidy(Position().evaluate(name, scene)[0])) for name in names}
+    targets = {**old, **new} if isinstance(old, Mapping) else new
+    return {"op": "set", "path": path, "value": encode(targets)}
+
+
+def _stretch_hidden(snapshot: Snapshot, id_: str, frame: int) -> Op:
+    """Mark the unknown stretch around this frame as out of shot."""
+    path = ["points", id_, "dense"]
+    point: Point = channels.value_of(snapshot, path)
+    for start, stop in runs(point.unknown(np.arange(len(snapshot.footage.bare)))):
+        if point.dense and start <= frame < stop:
+            old = point.dense.value
+            hidden = old.out_of_shot.copy()
+            hidden[start:stop] = True
+            scores = None if old.confidence is None else np.where(hidden, np.nan, old.confidence)
+            new = Positions(old.xy, out_of_shot=hidden, confidence=scores)
+            return {"op": "set", "path": path, "value": dataclasses.replace(point.dense, value=new)}
+    raise BadValueError(f"{point.name!r} is not unknown on frame {frame}")
 
 
 def _simplified(snapshot: Snapshot, path: TreePath) -> list[Op]:
@@ -56,7 +108,7 @@ def _simplified(snapshot: Snapshot, path: TreePath) -> list[Op]:
     ops = []
     if isinstance(point, Point):
         # As keys, unknown frames would pass for out of shot, and Redact would leave them in view.
-        if (unknown := np.isnan(values[:, 0]) & ~point.out_of_shot(frames, values)).any():
+        if (unknown := point.unknown(frames)).any():
             raise BadValueError(
                 f"{point.name!r} is unknown on frame {unknown.argmax()}, which keys cannot say; "
                 "mend such frames first"

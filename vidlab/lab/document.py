@@ -12,6 +12,7 @@ from vidlab.clip import Clip
 from vidlab.errors import BadValueError, MissingFileError, VidlabError
 from vidlab.files import PathLike
 from vidlab.lab.commands import as_patches
+from vidlab.lab.doubts import black_frames
 from vidlab.lab.keeper import Keeper
 from vidlab.lab.patch import Op
 from vidlab.lab.snapshot import Footage, Snapshot, step_ids
@@ -29,7 +30,9 @@ def message_of(error: Exception) -> str:
 class Document:
     """Safe to use from any thread: handlers may run while a cell does."""
 
-    def __init__(self, clips: Sequence[Clip], recipe: Recipe, file: PathLike | None) -> None:
+    def __init__(
+        self, clips: Sequence[Clip], recipe: Recipe, file: PathLike | None, seed: int = 0
+    ) -> None:
         self.lock = threading.RLock()
         self.keeper = Keeper(file)
         self.serial = 0  # counts changes of the state message
@@ -47,7 +50,7 @@ class Document:
                 "in place of any given in the cell."
             )
         else:
-            snapshot = Snapshot(footage, footage.points(), recipe, step_ids(recipe))
+            snapshot = Snapshot(footage, footage.points(), recipe, step_ids(recipe), seed)
             snapshot.check()
         self.tree = Tree(snapshot)
         self.clip = footage.with_points(snapshot.points)
@@ -61,6 +64,10 @@ class Document:
             if recipe != self.snapshot.recipe:
                 ids = step_ids(recipe)
                 self._set(dataclasses.replace(self.snapshot, recipe=recipe, step_ids=ids))
+
+    def set_seed(self, seed: int) -> None:
+        with self.lock:
+            self._set(dataclasses.replace(self.snapshot, seed=seed))
 
     def set_clip(self, clip: Clip) -> None:
         with self.lock:
@@ -102,6 +109,17 @@ class Document:
                 self._edited_here = True
                 self.keeper.save(self.snapshot, self._applied)
         return refusals
+
+    def land(self, label: str | None, snapshot: Snapshot) -> None:
+        """Keep a job's result. With no label it completes the last edit, and is undone with it."""
+        with self.lock:
+            if label is None:
+                snapshot.check()
+                self._become(snapshot)
+            else:
+                self._commit(label, snapshot)
+            self._edited_here = True
+            self.keeper.save(self.snapshot, self._applied)
 
     def _note_applied(self, serials: dict[str, int]) -> None:
         for author, serial in serials.items():
@@ -166,6 +184,8 @@ class Document:
                 "revision": self.revision,
                 "doc": for_browser(self.tree.root),
                 "footage": self.snapshot.footage.description,
+                "random": self.snapshot.recipe.is_random,
+                "black": black_frames(self.snapshot),
                 "applied": dict(self._applied),
                 "undo": self._undo[-1][0] if self._undo else None,
                 "redo": self._redo[-1][0] if self._redo else None,

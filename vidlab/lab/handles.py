@@ -58,8 +58,18 @@ class Handles:
             size = self._now("crop-width"), self._now("crop-height")
             box = corners_of(size) + self._pivot - np.divide(size, 2)
             return [self._crop(pane, box) for pane in ("source", "result")]
+        if "targets" in self._fields:
+            handles = [
+                _handle(f"target {name}", self._carry(xy, "output", "result"))
+                for name, xy in self._targets().items()
+            ]
+            return [_gizmo("result", np.empty((0, 2)), handles)]
         outline = self._carry(corners_of(self._size), "input", "result")
         return [_gizmo("result", outline, list(self._on_result()))]
+
+    def _targets(self) -> dict[str, Floats]:
+        targets = self._now("targets")  # or a frame's number, where that is the reference
+        return {n: xy[self._row] for n, xy in targets.items()} if isinstance(targets, dict) else {}
 
     def _crop(self, pane: str, box: Floats) -> dict[str, Any]:
         outline = self._carry(box, "input", pane)
@@ -105,6 +115,9 @@ class Handles:
         elif kind == "corner":
             path = [*self._path("corners"), int(index)]
             yield from self._key(path, self._now("corners")[int(index)] + shift)
+        elif kind == "target":
+            path = [*self._path("targets"), "by_name", index]
+            yield from self._key(path, self._targets()[index] + shift)
         elif kind == "pivot":
             crop = "crop-width" in self._fields
             by = on_input[-1] - on_input[0] if crop else shift

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from vidlab.arrays import Floats
 from vidlab.clip import Clip
 from vidlab.errors import BadValueError
-from vidlab.lab.snapshot import Footage, Held, Point, Snapshot
+from vidlab.lab.snapshot import Footage, Held, Point, Snapshot, Tracked
 from vidlab.points.positions import Positions
 from vidlab.recipe.curve import Track
 from vidlab.recipe.storage import recipe_from_json, recipe_to_json, value_from_json, value_to_json
@@ -44,6 +44,7 @@ class _LabFile(_Model):
     applied: dict[str, int]
     recipe: dict[str, Any]
     step_ids: list[str]
+    seed: int = 0
     points: list[_Point]
 
 
@@ -56,7 +57,7 @@ def dump(snapshot: Snapshot, applied: dict[str, int]) -> list[bytes]:
         "applied": applied,
         "recipe": recipe_to_json(snapshot.recipe),
         "step_ids": snapshot.step_ids,
-    }
+    } | ({"seed": snapshot.seed} if snapshot.seed else {})
     lines = "".join(f'  "{name}": {json.dumps(value)},\n' for name, value in head.items())
     pieces = [f'{{\n{lines}  "points": ['.encode()]
     for index, point in enumerate(snapshot.points):
@@ -76,6 +77,8 @@ def _dense(point: Point) -> bytes:
         else:
             data = {"float64": _packed(value.xy), "confidence": _packed(value.confidence)}
             data["out_of_shot"] = np.flatnonzero(value.out_of_shot).tolist()
+        if isinstance(point.dense, Tracked):
+            data["tracked_from"] = value_to_json(point.dense.keys)
         _dense_json[point.dense] = json.dumps(data).encode()
     return _dense_json[point.dense]
 
@@ -113,7 +116,8 @@ def load(content: bytes, footage: Footage) -> tuple[Snapshot, dict[str, int]]:
         Point(each.id, each.name, each.color, _track(each.keys), _held(each, len(footage.bare)))
         for each in stored.points
     )
-    snapshot = Snapshot(footage, points, recipe_from_json(stored.recipe), tuple(stored.step_ids))
+    recipe = recipe_from_json(stored.recipe)
+    snapshot = Snapshot(footage, points, recipe, tuple(stored.step_ids), stored.seed)
     snapshot.check()
     return snapshot, stored.applied
 
@@ -133,11 +137,11 @@ def _held(point: _Point, length: int) -> Held | None:
     try:
         xy = _unpacked(point.dense["float64"], length, 2)
         confidence = _unpacked(point.dense.get("confidence"), length)
-        return Held(
-            Positions(xy, out_of_shot=point.dense.get("out_of_shot"), confidence=confidence)
-        )
+        positions = Positions(xy, out_of_shot=point.dense.get("out_of_shot"), confidence=confidence)
     except (ValueError, TypeError):
         raise BadValueError(f"point {point.name!r} does not hold {length} positions") from None
+    keys = _track(point.dense.get("tracked_from"))
+    return Tracked(positions, keys) if keys and confidence is not None else Held(positions)
 
 
 def with_saved_points(clip: Clip, content: bytes) -> Clip:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import threading
 import weakref
 from typing import Any
@@ -10,12 +11,15 @@ from typing import Any
 import numpy as np
 
 from vidlab import devices
-from vidlab.arrays import Ints
+from vidlab.arrays import Ints, Pixels
+from vidlab.clip import Clip
 from vidlab.errors import BadValueError
+from vidlab.lab import doubts
 from vidlab.lab.handles import Handles
 from vidlab.lab.snapshot import Footage, Snapshot
 from vidlab.media.pictures import encode_all, encode_jpeg
-from vidlab.preview import Previewer, preview
+from vidlab.overlay import draw_boxes, draw_masks
+from vidlab.preview import Preview, Previewer, preview
 from vidlab.recipe.plan import Plan
 from vidlab.recipe.recipe import Recipe
 
@@ -64,40 +68,88 @@ class Pictures:
         """The reply and its buffers, as `RunReply` in js/src/protocol.ts lays them out."""
         timeline = np.arange(run["start"], run["start"] + run["count"])
         first, *others = self._previewers_for(snapshot.footage)
-        plan = snapshot.plan(snapshot.frames_within(timeline))
-        previews = [first.draw(plan, run["width"], run["source"])]
-        for other in others:
-            frames = np.minimum(timeline, len(other.clip) - 1).tolist()
-            previews.append(other.render(snapshot.recipe, frames, run["width"]))
-        images = [previews[0].source] * run["source"] + [each.result for each in previews]
+        frames = snapshot.frames_within(timeline)
+        plan = snapshot.plan(frames)
+        shown = [(first, plan)]
+        if run.get("draws") and snapshot.recipe.is_random:
+            seeds = range(snapshot.seed + 1, snapshot.seed + run["draws"])
+            shown += [(first, dataclasses.replace(snapshot, seed=s).plan(frames)) for s in seeds]
+        else:
+            for other in others:
+                scene = other.clip.scene(
+                    np.minimum(timeline, len(other.clip) - 1), seed=snapshot.seed
+                )
+                shown.append((other, snapshot.recipe.plan(scene)))
+        images = []
+        for index, (previewer, each) in enumerate(shown):
+            with_source = run["source"] and index == 0
+            drawn = previewer.draw(each, run["width"], with_source)
+            if run.get("labels"):
+                drawn = _with_labels(drawn, previewer.clip)
+            images += [drawn.source] * with_source + [drawn.result]
         around = np.arange(timeline[0] - run["trail"], timeline[-1] + run["trail"] + 1)
         rows = range(len(timeline))
         reply = {
-            "sizes": [each.plan.size for each in previews],
-            "points": [point.id for point in snapshot.points],
+            "sizes": [each.size for _, each in shown],
+            "points": [point.id for point in snapshot.landmarks],
             "first": int(around[0]),
-            "frames": [_overlay(snapshot, plan, row, run["step"]) for row in rows],
+            "frames": [
+                _overlay(snapshot, plan, row, run["step"]) | doubt
+                for row, doubt in enumerate(doubts.on_frames(snapshot, frames))
+            ],
         }
         encoded = encode_all([stack[row] for row in rows for stack in images], run["quality"])
         return reply, [_positions(snapshot, snapshot.frames_within(around)), *encoded]
 
 
+def _with_labels(drawn: Preview, clip: Clip) -> Preview:
+    if not (clip.boxes or clip.contents.masks):
+        return drawn
+    source = clip.without_points(*clip.points)[drawn.plan.scene.frames]
+    result = Clip.holding(source.contents.through(drawn.plan, source.history))
+    return Preview(_labelled(drawn.source, source), _labelled(drawn.result, result), drawn.plan)
+
+
+def _labelled(pixels: Pixels, clip: Clip) -> Pixels:
+    """A clip's masks and boxes, over its frames at any size."""
+    if not len(pixels):
+        return pixels
+    pixels, (height, width) = pixels.copy(), pixels.shape[1:3]
+    scale = np.divide((width, height), (clip.width, clip.height))
+    if (masks := clip.masks) is not None:
+        x, y = (
+            ((np.arange(n) + 0.5) / by).astype(int)
+            for n, by in zip((width, height), scale, strict=True)
+        )
+        draw_masks(pixels, masks.take(y, axis=1).take(x, axis=2))
+    draw_boxes(pixels, {name: rows * np.tile(scale, 2) for name, rows in clip.boxes.items()})
+    return pixels
+
+
 def _positions(snapshot: Snapshot, frames: Ints) -> bytes:
     """(frame, pane, point, xy), where the panes are the source and the result."""
-    table = np.zeros((len(frames), 2, max(1, len(snapshot.points)), 2), "<f4")
-    if snapshot.points:
+    landmarks = snapshot.landmarks
+    table = np.zeros((len(frames), 2, max(1, len(landmarks)), 2), "<f4")
+    if landmarks:
         scene = snapshot.scene(frames)
         for pane, points in enumerate((scene.points, snapshot.recipe.plan(scene).points)):
-            table[:, pane] = np.stack([points[point.name] for point in snapshot.points], axis=1)
+            table[:, pane] = np.stack([points[point.name] for point in landmarks], axis=1)
     return table.tobytes()
+
+
+def _row(value: Any, row: int) -> Any:
+    """An evaluated parameter on one frame, laid out as it is in the tree."""
+    if isinstance(value, dict):
+        return {"by_name": {name: _row(item, row) for name, item in value.items()}}
+    return value[row].tolist()
 
 
 def _overlay(snapshot: Snapshot, plan: Plan, row: int, step_id: str | None) -> dict[str, Any]:
     values = {
         id_: {
-            name: value[row].tolist()
+            name: _row(value, row)
             for name, value in vars(stage.params).items()
-            if isinstance(value, np.ndarray)
+            if isinstance(value, np.ndarray | dict)
         }
         for id_, stage in zip(snapshot.step_ids, plan.stages, strict=True)
         if stage.params is not None

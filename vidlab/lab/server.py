@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import tempfile
 import time
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from vidlab.errors import BadValueError
-from vidlab.export.script import script
-from vidlab.lab import channels
+from vidlab.export.targets import TARGETS
+from vidlab.lab import channels, doubts, exporting
 from vidlab.lab.commands import as_patches
 from vidlab.lab.document import Document, message_of
 from vidlab.lab.pictures import Pictures, thumbnail
 from vidlab.lab.saving import VideoSaver
+from vidlab.lab.tracking import Tracker
+from vidlab.recipe.presets import PRESETS
 from vidlab.recipe.step import STEP_TYPES
 
 Message: TypeAlias = dict[str, Any]
@@ -24,14 +24,25 @@ Answer: TypeAlias = tuple[Message, list[bytes]]
 _EVEN_SECONDS = 0.002  # times this close to an even spacing are not worth sending
 
 
+def _menus() -> Message:
+    presets = [
+        {"name": name, "summary": f"Random: {', '.join(type(s).__name__ for s in recipe.steps)}"}
+        for name, recipe in PRESETS.items()
+    ]
+    catalog = [kind.describe() for kind in STEP_TYPES.values()]
+    return {"catalog": catalog, "presets": presets, "targets": TARGETS}
+
+
 class Server:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._pictures = Pictures()
         self._saver = VideoSaver()
+        self._tracker = Tracker(document)
 
     def close(self) -> None:
         self._saver.cancel()
+        self._tracker.cancel()
         self._pictures.release()
         self._document.forget_history()
 
@@ -51,9 +62,8 @@ class Server:
             case {"kind": "ping"}:
                 return {}, []
             case {"kind": "hello"}:
-                catalog = [kind.describe() for kind in STEP_TYPES.values()]
                 offers = document.keeper.offers(snapshot)
-                return {"catalog": catalog, "offers": offers, "state": document.state()}, []
+                return _menus() | {"offers": offers, "state": document.state()}, []
             case {"kind": "thumbnail", "frame": frame}:
                 return {}, [thumbnail(snapshot.footage, frame)]
             case {"kind": "times"}:
@@ -61,13 +71,19 @@ class Server:
                 even = np.abs(clip.times - np.arange(len(clip)) / clip.fps).max() < _EVEN_SECONDS
                 return {}, [] if even else [clip.times.astype("<f8").tobytes()]
             case {"kind": "export", "what": what}:
-                return {}, [self._export(what)]
+                target, bake = request.get("target", "vidlab"), request.get("bake", False)
+                return self._export(what, target, bake)
+            case {"kind": "track"}:
+                return self._tracking(request)
+            case {"kind": "doubt", "frame": frame, "direction": direction, "among": among}:
+                return doubts.following(snapshot, frame, direction, among), []
             case {"kind": "discard", "copy": lab}:
                 document.keeper.discard(snapshot.footage, lab)
                 return {}, []
             case {"kind": "save", "path": path, "overwrite": overwrite}:
                 with document.lock:
-                    self._saver.start(document.snapshot.recipe(document.clip), path, overwrite)
+                    result = document.snapshot.recipe(document.clip, document.snapshot.seed)
+                    self._saver.start(result, path, overwrite)
                 return self._saver.status, []
             case {"kind": "save_cancel"}:
                 self._saver.cancel()
@@ -98,14 +114,22 @@ class Server:
             reply["problem"] = message_of(error)
         return reply | {"work_ms": 1000 * (time.perf_counter() - began)}, buffers
 
-    def _export(self, what: str) -> bytes:
+    def _export(self, what: str, target: str, bake: bool) -> Answer:
         with self._document.lock:
-            clip, recipe = self._document.clip, self._document.snapshot.recipe
-        if what == "code":
-            return script(clip, recipe).encode()
-        with tempfile.TemporaryDirectory() as scratch:
-            if what == "recipe":
-                recipe.save(path := Path(scratch, "recipe.json"))
-            else:
-                clip.points.save(path := Path(scratch, "points.csv"))
-            return path.read_bytes()
+            snapshot, clip = self._document.snapshot, self._document.clip
+        files = exporting.files(snapshot, clip, what, target, bake)
+        return {"names": list(files)}, list(files.values())
+
+    def _tracking(self, request: Message) -> Answer:
+        with self._document.lock:
+            serial = self._document.serial
+            match request:
+                case {"points": ids}:
+                    self._tracker.follow(ids)
+                case {"stabilize": True}:
+                    self._tracker.stabilize()
+                case {"cancel": True}:
+                    self._tracker.cancel()
+            status = self._tracker.attend()
+            landed = self._document.serial != serial
+            return status | ({"landed": self._document.state()} if landed else {}), []

@@ -17,14 +17,15 @@ from numpy.typing import ArrayLike
 from vidlab.arrays import Bools, Floats, Ints
 from vidlab.clip import Clip
 from vidlab.errors import BadValueError, VidlabError, about, brief
+from vidlab.overlay import PALETTE
 from vidlab.points.positions import Positions
 from vidlab.recipe.curve import Track
 from vidlab.recipe.plan import Plan
+from vidlab.recipe.point_steps import FEATURE_PREFIX
 from vidlab.recipe.recipe import Recipe
-from vidlab.recipe.scene import Scene
+from vidlab.recipe.scene import Scene, checked_seed
 
 MOST_KEYS = 1000  # a longer curve or track from Python stays in the kernel, as an array does
-PALETTE = ("#f59e0b", "#22b8cf", "#f06595", "#51cf66", "#9775fa", "#ff7849", "#4dabf7", "#a9c92b")
 
 _footage_serials = itertools.count()
 
@@ -34,6 +35,13 @@ class Held:
     """A value that is too long to send to the browser."""
 
     value: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Tracked(Held):
+    """Positions that the lab tracked from these keys, and so may track again."""
+
+    keys: Track
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +96,25 @@ class Point:
             return absent
         return absent & (self._measured.out_of_shot[frames] | self._mended(frames))
 
+    def unknown(self, frames: Ints) -> Bools:
+        xy = self.at(frames)
+        return np.isnan(xy[:, 0]) & ~self.out_of_shot(frames, xy)
+
+    @property
+    def is_feature(self) -> bool:
+        """Whether the tracker picked it. There are dozens, so the editor shows them as one."""
+        return self.dense is not None and self.name.startswith(FEATURE_PREFIX)
+
+    @property
+    def is_scored(self) -> bool:
+        return not self._keyed and self._measured.confidence is not None
+
+    def confidence(self, frames: Ints) -> Floats:
+        """NaN where there is none. A frame that the user has mended is certain."""
+        if self._keyed or (scores := self._measured.confidence) is None:
+            return np.full(len(frames), np.nan)
+        return np.where(self._mended(frames), 1, scores[frames])
+
     @cached_property
     def has_gaps(self) -> bool:
         keyed = self._keyed or self.track
@@ -96,13 +123,11 @@ class Point:
         return not self._keyed and bool(np.isnan(self._measured.xy).any())
 
     def position(self) -> Track | Positions:
-        """As `with_points` takes it. A frame that the user has mended is certain."""
+        """As `with_points` takes it."""
         if self._keyed or not self.track:
             return self._keyed or self._measured
-        frames, confidence = np.arange(len(self._measured)), self._measured.confidence
-        xy = self.at(frames)
-        if confidence is not None:
-            confidence = np.where(self._mended(frames), 1, confidence)
+        frames = np.arange(len(self._measured))
+        xy, confidence = self.at(frames), self.confidence(frames) if self.is_scored else None
         return Positions(xy, out_of_shot=self.out_of_shot(frames, xy), confidence=confidence)
 
 
@@ -127,6 +152,7 @@ class Footage:
             "fps": self.longest.fps,
             "sizes": [(clip.width, clip.height) for clip in self.clips],
             "device": self.clips[0].device,
+            "labelled": any(clip.boxes or clip.contents.masks for clip in self.clips),
         }
 
     def points(self, earlier: Sequence[Point] = ()) -> tuple[Point, ...]:
@@ -179,8 +205,10 @@ class Snapshot:
     points: tuple[Point, ...]
     recipe: Recipe
     step_ids: tuple[str, ...]
+    seed: int = 0
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "seed", checked_seed(self.seed))
         for name, count in Counter(point.name for point in self.points).items():
             if count > 1:
                 raise BadValueError(f"there is already a point named {name!r}")
@@ -188,9 +216,14 @@ class Snapshot:
         if len(set(ids)) != len(self.recipe.steps) + len(self.points):
             raise BadValueError("each step and each point needs an id of its own")
 
+    @property
+    def landmarks(self) -> list[Point]:
+        """The points but for the tracker's own features."""
+        return [point for point in self.points if not point.is_feature]
+
     def scene(self, frames: ArrayLike | None = None) -> Scene:
         """As the first clip's scene, at a cost that does not grow with its length."""
-        scene = self.footage.bare.scene(frames)
+        scene = self.footage.bare.scene(frames, seed=self.seed)
         points = {point.name: point.at(scene.frames) for point in self.points}
         hidden = {
             each.name: each.out_of_shot(scene.frames, points[each.name]) for each in self.points
@@ -209,9 +242,9 @@ class Snapshot:
         """Raise unless the recipe works on every frame of every clip."""
         try:
             # Moving long tracks is most of a plan's work, and few recipes depend on them.
-            self.recipe.plan(self.footage.bare.scene())
+            self.recipe.plan(self.footage.bare.scene(seed=self.seed))
         except VidlabError:
             self.plan()
         for index, clip in enumerate(self.footage.clips[1:], 1):
             with about(f"clip {index}"):
-                self.recipe.plan(clip.scene())
+                self.recipe.plan(clip.scene(seed=self.seed))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from vidlab.errors import about
+from vidlab.lab.following import is_stale
 from vidlab.lab.patch import Op, patched
 from vidlab.lab.snapshot import MOST_KEYS, Held, Point, Snapshot
 from vidlab.recipe.curve import Keyed
@@ -53,7 +54,12 @@ def _step(node: dict[str, Any]) -> Step:
 def _point_node(point: Point) -> dict[str, Any]:
     position = value_to_json(point.track) if point.track else {"track": [], "ease": "linear"}
     named = {"id": point.id, "name": point.name, "color": point.color}
-    return named | {"position": position, "dense": point.dense}
+    return named | {
+        "position": position,
+        "dense": point.dense,
+        "feature": point.is_feature,
+        "stale": is_stale(point),
+    }
 
 
 def _point(node: dict[str, Any]) -> Point:
@@ -70,6 +76,7 @@ class Tree:
             "points": list(map(_point_node, snapshot.points)),
             "fill": encode(recipe.fill),
             "interpolation": recipe.interpolation,
+            "seed": snapshot.seed,
         }
 
     def patched(self, ops: Iterable[Op]) -> Snapshot:
@@ -90,4 +97,5 @@ class Tree:
             recipe=old.recipe if recipe == old.recipe else recipe,
             step_ids=tuple(node["id"] for node in root["steps"]),
             points=old.points if root["points"] == self.root["points"] else tuple(points),
+            seed=root["seed"],
         )

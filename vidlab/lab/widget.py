@@ -10,6 +10,8 @@ are in js/src/protocol.ts:
 - Edits are numbered by the page that made them. Each is applied once, and is confirmed only after
   it is on disk; until then the page keeps it, and can give it to a lab in a later kernel.
 - A draft is applied to a copy and forgotten, so a drag is one transaction from its starting state.
+- Tracking and saving run on threads, and the browser asks how they are going. A `track` request
+  turns a finished result into an edit, and starts on the stretches beside any mended frame.
 """
 
 from __future__ import annotations
@@ -23,10 +25,11 @@ import traitlets
 
 from vidlab.clip import Clip
 from vidlab.errors import BadValueError, brief
-from vidlab.export.script import script
 from vidlab.files import PathLike
+from vidlab.lab import exporting
 from vidlab.lab.document import Document
 from vidlab.lab.server import Message, Server
+from vidlab.recipe.code import Code
 from vidlab.recipe.recipe import Recipe
 
 Kind = TypeVar("Kind")
@@ -56,8 +59,8 @@ class _DocumentTrait(traitlets.TraitType[Kind, Kind]):
 class Lab(anywidget.AnyWidget):
     """An editor for a clip's points and recipe. A list of clips plays as a grid.
 
-    `recipe` and `clip` are observable, and are set from either side. With `file`, each edit is
-    saved there, and a file that exists wins over the recipe and points given.
+    `recipe`, `clip` and `seed` are observable, and are set from either side. With `file`, each edit
+    is saved there, and a file that exists wins over the recipe, points and seed given.
     """
 
     _esm = _static("editor.js")
@@ -65,6 +68,7 @@ class Lab(anywidget.AnyWidget):
 
     recipe = _DocumentTrait[Recipe]()
     clip = _DocumentTrait[Clip]()
+    seed = _DocumentTrait[int]()
 
     def __init__(
         self,
@@ -72,10 +76,11 @@ class Lab(anywidget.AnyWidget):
         recipe: Recipe | None = None,
         *,
         file: PathLike | None = None,
+        seed: int = 0,
     ) -> None:
         clips = clip if isinstance(clip, list | tuple) and clip else [clip]
         recipe = Recipe() if recipe is None else _checked(recipe, Recipe)
-        self._document = Document([_checked(each, Clip) for each in clips], recipe, file)
+        self._document = Document([_checked(each, Clip) for each in clips], recipe, file, seed)
         self._server = Server(self._document)
         self._announced = self._current()
         super().__init__()
@@ -85,19 +90,22 @@ class Lab(anywidget.AnyWidget):
     def result(self) -> Clip:
         """The recipe applied to the clip."""
         current = self._current()
-        return current["recipe"](current["clip"])
+        return current["recipe"](current["clip"], current["seed"])
 
     @property
     def results(self) -> list[Clip]:
         """The recipe applied to each clip of a batch."""
-        return [self.result, *map(self.recipe, self._document.snapshot.footage.clips[1:])]
+        now = self._document.snapshot
+        return [self.result, *(now.recipe(clip, now.seed) for clip in now.footage.clips[1:])]
 
-    def to_code(self, target: str = "vidlab") -> str:
-        """A whole script that defines `clip`, `recipe` and `result`."""
-        current = self._current()
-        if target != "vidlab":
-            return current["recipe"].to_code(target, current["clip"])
-        return script(current["clip"], current["recipe"])
+    def to_code(self, target: str = "vidlab", *, bake: bool = False) -> Code:
+        """A whole script that defines `clip`, `recipe` and `result`; or "dali" or "opencv" code.
+
+        `bake` freezes the values that randomness and points take on this clip, with this seed.
+        """
+        with self._document.lock:
+            snapshot, clip = self._document.snapshot, self._document.clip
+        return exporting.code(snapshot, clip, target, bake)
 
     def close(self) -> None:
         """Remove the lab from the page and free its frames. Its recipe and clip stay readable."""
@@ -109,12 +117,15 @@ class Lab(anywidget.AnyWidget):
 
     def _current(self) -> dict[str, Any]:
         with self._document.lock:
-            return {"recipe": self._document.snapshot.recipe, "clip": self._document.clip}
+            now = self._document.snapshot
+            return {"recipe": now.recipe, "clip": self._document.clip, "seed": now.seed}
 
     def _assign(self, name: str, value: Any) -> None:
         serial = self._document.serial
         if name == "recipe":
             self._document.set_recipe(_checked(value, Recipe))
+        elif name == "seed":
+            self._document.set_seed(value)
         else:
             self._document.set_clip(_checked(value, Clip))
         if self._document.serial != serial:

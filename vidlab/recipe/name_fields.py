@@ -64,6 +64,7 @@ class Targets(Field):
     """A Position for each of some points."""
 
     kind = "targets"
+    handle: str | None = "targets"
     most: int = 10_000
 
     def check(self, value: Any) -> Any:

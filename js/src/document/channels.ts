@@ -16,9 +16,9 @@ export const paletteColor = (index: number) => PALETTE[index % PALETTE.length] a
 
 export const CORNERS = ["top left", "top right", "bottom right", "bottom left"];
 
-const OVER_TIME = ["number", "position", "corners", "matrix"];
+const OVER_TIME = ["number", "position", "corners", "matrix", "targets", "reference"];
 
-export type Mode = "constant" | "curve" | "track" | "formula" | "array" | "other";
+export type Mode = "constant" | "curve" | "track" | "formula" | "array" | "random" | "other";
 
 export interface Channel {
   id: string;
@@ -43,20 +43,28 @@ export function modeOf(value: Value): Mode {
   if (value.curve) return "curve";
   if (value.track) return "track";
   if (value.expr !== undefined) return "formula";
+  if (value.random) return "random";
   return value.held === undefined ? "other" : "array";
 }
 
-function partName({ kind, name }: Field, indices: number[]): string {
+const axisName = (axis: string | number) => "xy"[Number(axis)];
+
+function partName({ kind, name }: Field, indices: Path): string {
   const [first, ...rest] = indices;
   if (first === undefined) return name;
+  if (first === "by_name") return [rest[0], ...rest.slice(1).map(axisName)].join(" ");
   if (kind === "matrix") return `${name} [${indices.join(", ")}]`;
-  const axes = (kind === "corners" ? rest : indices).map((axis) => "xy"[axis]);
-  return [kind === "corners" ? CORNERS[first] : name, ...axes].join(" ");
+  const axes = (kind === "corners" ? rest : indices).map(axisName);
+  return [kind === "corners" ? CORNERS[Number(first)] : name, ...axes].join(" ");
 }
 
-function* animated(value: Value, indices: number[] = []): Generator<[Value, number[]]> {
+function* animated(value: Value, indices: Path = []): Generator<[Value, Path]> {
   if (Array.isArray(value)) {
     for (const [index, item] of value.entries()) yield* animated(item, [...indices, index]);
+  } else if (typeof value === "object" && value?.by_name) {
+    for (const [name, item] of Object.entries(value.by_name)) {
+      yield* animated(item, [...indices, "by_name", name]);
+    }
   } else if (modeOf(value) !== "constant") yield [value, indices];
 }
 
@@ -81,7 +89,7 @@ export function channelsOf(doc: Doc, catalog: StepType[]): Channel[] {
       }
     }
   }
-  for (const point of doc.points) {
+  for (const point of doc.points.filter(({ feature }) => !feature)) {
     const { name: label, color } = point;
     channels.push({
       ...channel(pointPath(point.id), point.position),

@@ -4,7 +4,7 @@ import type { Doc, Edit, Op, Patch, State } from "../protocol";
 import { Outbox } from "./outbox";
 import { patched } from "./patch";
 
-const EMPTY: Doc = { steps: [], points: [], fill: 0, interpolation: "linear" };
+const EMPTY: Doc = { steps: [], points: [], fill: 0, interpolation: "linear", seed: 0 };
 
 export class Editor {
   readonly state = signal<State | null>(null);
@@ -28,6 +28,8 @@ export class Editor {
   readonly doc = computed(() =>
     patched(this.finished.value, [...this.worked.value, ...(this.draft.value ?? [])]),
   );
+  /** The points but for the tracker's own features. */
+  readonly landmarks = computed(() => this.doc.value.points.filter(({ feature }) => !feature));
 
   constructor(private readonly author: string) {
     this.outbox = new Outbox(author);

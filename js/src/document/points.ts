@@ -5,13 +5,14 @@ import { PALETTE, paletteColor, pointPath } from "./channels";
 import { keysOp } from "./keys";
 
 export function newPoint(doc: Doc): Point {
-  let number = doc.points.length + 1;
+  const landmarks = doc.points.filter(({ feature }) => !feature);
+  let number = landmarks.length + 1;
   while (doc.points.some(({ name }) => name === `point ${number}`)) number++;
-  const unused = PALETTE.find((color) => doc.points.every((point) => point.color !== color));
+  const unused = PALETTE.find((color) => landmarks.every((point) => point.color !== color));
   return {
     id: randomId(),
     name: `point ${number}`,
-    color: unused ?? paletteColor(doc.points.length),
+    color: unused ?? paletteColor(landmarks.length),
     position: { track: [], ease: "linear" },
     dense: null,
   };

@@ -3,8 +3,8 @@ import { Diamond } from "lucide-preact";
 import { addKey } from "../actions";
 import { keysOf, type Mode, modeOf, pathId } from "../document/channels";
 import { deleteKeys, setKey } from "../document/keys";
-import { format } from "../numbers";
-import type { Field, Op, Path, Value, XY } from "../protocol";
+import { clamp, format, round } from "../numbers";
+import type { Field, Op, Path, Random, Value, XY } from "../protocol";
 import { useSession } from "../session";
 import { Select, TextField } from "../ui/controls";
 import { NumberField } from "../ui/NumberField";
@@ -20,6 +20,22 @@ export interface ParameterProps {
 }
 
 export const setTo = (path: Path, value: unknown): Op[] => [{ op: "set", path, value }];
+
+/** The props of one item of a list value. */
+export const item = (props: ParameterProps, index: number, name: string): ParameterProps => ({
+  field: props.field,
+  name,
+  label: `${props.label} ${name}`,
+  path: [...props.path, index],
+  value: (props.value as Value[])[index] ?? null,
+});
+
+export const Name = ({ name, label }: Pick<ParameterProps, "name" | "label">) => (
+  <>
+    <span />
+    <span title={label}>{name}</span>
+  </>
+);
 
 export function KeyToggle({
   label,
@@ -48,7 +64,8 @@ export function KeyToggle({
   );
 }
 
-function Formula({ label, path, value }: ParameterProps) {
+/** `shown` is the channel to put in the graph, if that is not the formula itself. */
+function Formula({ label, path, value, shown = path }: ParameterProps & { shown?: Path }) {
   const { editor, selection } = useSession();
   const onEnter = (text: string) => {
     const isNumber = text.trim() !== "" && Number.isFinite(Number(text));
@@ -60,7 +77,7 @@ function Formula({ label, path, value }: ParameterProps) {
       label={`${label} formula`}
       tip="Arithmetic and functions of t, frame, frames, seconds, width and height"
       value={(value as { expr: string }).expr}
-      onFocus={() => selection.focus(path)}
+      onFocus={() => selection.focus(shown)}
       onEnter={onEnter}
     />
   );
@@ -98,6 +115,62 @@ export function NumberValue({ field, label, path, value }: ParameterProps) {
   );
 }
 
+/** How far to each side a value that is made random reaches at first, by unit. */
+const SPREADS: Record<string, number> = { x: 10, y: 10, degrees: 10, pixels: 2, frames: 2 };
+const PLAIN_SPREAD = 0.1;
+
+function randomAround(now: number, { unit, low, high }: Field): Random {
+  const spread = SPREADS[unit ?? ""] ?? PLAIN_SPREAD;
+  const bound = (by: number) => clamp(round(now + by, 3), low ?? -Infinity, high ?? Infinity);
+  return { low: bound(-spread), high: bound(spread), period: null };
+}
+
+function RandomRows({ field, label, path, value }: ParameterProps) {
+  const { selection } = useSession();
+  const { random } = value as { random: Random };
+  const part = (name: keyof Random) => ({
+    field,
+    name,
+    label: `${label} ${name}`,
+    path: [...path, "random", name],
+    value: random[name],
+  });
+  const period = part("period");
+  return (
+    <div
+      class="vl-random"
+      onFocusIn={() => selection.focus(path)}
+      onPointerDownCapture={() => selection.focus(path)}
+    >
+      {[part("low"), part("high")].map((bound) => (
+        <div class="vl-field" key={bound.name}>
+          <Name {...bound} />
+          {modeOf(bound.value) === "constant" ? (
+            <NumberValue {...bound} />
+          ) : modeOf(bound.value) === "formula" ? (
+            <Formula {...bound} shown={path} />
+          ) : (
+            <output class="vl-wide">from Python</output>
+          )}
+        </div>
+      ))}
+      <div class="vl-field">
+        <Name {...period} />
+        <NumberField
+          label={period.label}
+          value={random.period ?? undefined}
+          limits={{ unit: "x", low: 1 }}
+          placeholder="per clip"
+          origin={10}
+          begin={() => (frames) => setTo(period.path, frames)}
+          fromText={(text) => (text ? undefined : setTo(period.path, null))}
+        />
+        <output>{random.period ? "frames" : ""}</output>
+      </div>
+    </div>
+  );
+}
+
 const MODE_NAMES: Partial<Record<Mode, string>> = { array: "per frame", other: "from Python" };
 
 export function NumberRow(props: ParameterProps) {
@@ -109,6 +182,7 @@ export function NumberRow(props: ParameterProps) {
     "constant",
     "curve",
     "formula",
+    "random",
   ];
   const switchTo = (to: string) => {
     const evaluated = typeof value === "number" ? value : session.valueAt(path);
@@ -118,27 +192,35 @@ export function NumberRow(props: ParameterProps) {
       modeOf(value) === "constant"
         ? [setKey(path, value, session.hold(), now)]
         : [{ op: "simplify", path }];
-    const plain = { auto: null, constant: Number(format(now)), formula: { expr: format(now) } }[to];
+    const plain = {
+      auto: null,
+      constant: Number(format(now)),
+      formula: { expr: format(now) },
+      random: { random: randomAround(now, field) },
+    }[to];
     session.editor.commit(`Make ${label} a ${to}`, to === "curve" ? toCurve() : setTo(path, plain));
     session.selection.focus(path);
   };
   const keyable = value !== null && (mode === "constant" || mode === "curve");
   return (
-    <div class="vl-field">
-      {keyable ? <KeyToggle {...props} /> : <span />}
-      <span title={label}>{name}</span>
-      <NumberValue {...props} />
-      <Select
-        label={`${label} mode`}
-        value={mode}
-        options={[...new Set([...choices, mode])].map((each) => [
-          each,
-          MODE_NAMES[each as Mode] ?? each,
-        ])}
-        onChange={switchTo}
-      />
-      {mode === "formula" && <Formula {...props} />}
-    </div>
+    <>
+      <div class="vl-field">
+        {keyable ? <KeyToggle {...props} /> : <span />}
+        <span title={label}>{name}</span>
+        <NumberValue {...props} />
+        <Select
+          label={`${label} mode`}
+          value={mode}
+          options={[...new Set([...choices, mode])].map((each) => [
+            each,
+            MODE_NAMES[each as Mode] ?? each,
+          ])}
+          onChange={switchTo}
+        />
+        {mode === "formula" && <Formula {...props} />}
+      </div>
+      {mode === "random" && <RandomRows {...props} />}
+    </>
   );
 }
 

@@ -1,9 +1,10 @@
 import { useComputed } from "@preact/signals";
-import { Eye, EyeOff, Plus, Trash2 } from "lucide-preact";
+import { Anchor, Eye, EyeOff, LocateFixed, Plus, Trash2 } from "lucide-preact";
 import { pointPath } from "../document/channels";
 import { newPoint, placePoint, renamePoint } from "../document/points";
 import type { Point, XY } from "../protocol";
 import { useSession } from "../session";
+import { isTrackable } from "../tracking";
 import { Button, TextField } from "../ui/controls";
 import { ColorInput } from "./ColorInput";
 import { KeyToggle, setTo, TrackValues } from "./Parameter";
@@ -12,18 +13,29 @@ function middleOf([width, height]: XY = [0, 0]): XY {
   return [width / 2, height / 2];
 }
 
+function Confidence({ id, name }: Point) {
+  const score = useSession().presenter.shown.value?.picture.confidence[id];
+  return (
+    <output aria-label={`${name} confidence`} title="Confidence on this frame">
+      {score?.toFixed(2)}
+    </output>
+  );
+}
+
 function PointCard({ point }: { point: Point }) {
   const session = useSession();
-  const { editor, selection, catalog, player } = session;
+  const { editor, selection, catalog, player, tracking } = session;
   const { id, name } = point;
   const track = { label: name, path: pointPath(id), value: point.position };
   const absent = useComputed(() => !session.valueAt(pointPath(id))).value;
+  const unknown = useComputed(() => session.isUnknown(id)).value;
+  const hidden = absent && !unknown;
   const selected = selection.pointId.value === id;
   const toggleAbsent = () => {
     const frame = session.hold();
     const seen = point.position.track?.findLast((key) => key.xy && key.frame < frame)?.xy;
-    const xy = absent ? (seen ?? middleOf(player.footage.value?.sizes[0])) : null;
-    editor.commit(absent ? "Place point" : "Mark absent", [placePoint(id, frame, xy, "source")]);
+    const xy = hidden ? (seen ?? middleOf(player.footage.value?.sizes[0])) : null;
+    editor.commit(hidden ? "Place point" : "Mark absent", [placePoint(id, frame, xy, "source")]);
   };
   return (
     <li
@@ -47,12 +59,23 @@ function PointCard({ point }: { point: Point }) {
             editor.commit("Rename point", renamePoint(editor.doc.value, catalog.value, point, to))
           }
         />
+        {unknown ? <output class="vl-lost">unknown</output> : !absent && <Confidence {...point} />}
+        {isTrackable(point) && (
+          <Button
+            label={`Track ${name}`}
+            tip="Follow it through the clip, from its keys"
+            shortcut="T"
+            icon={LocateFixed}
+            disabled={tracking.job.value !== null}
+            onClick={() => tracking.follow([point])}
+          />
+        )}
         <Button
           label={`${name} is out of shot`}
-          tip={absent ? "Out of shot: bring it back" : "Mark it out of shot"}
-          shortcut={absent ? undefined : "right-click"}
-          icon={absent ? EyeOff : Eye}
-          pressed={absent}
+          tip={hidden ? "Out of shot: bring it back" : "Mark it out of shot"}
+          shortcut={hidden ? undefined : "right-click"}
+          icon={hidden ? EyeOff : Eye}
+          pressed={hidden}
           onClick={toggleAbsent}
         />
         <Button
@@ -72,10 +95,55 @@ function PointCard({ point }: { point: Point }) {
   );
 }
 
+function Features() {
+  const { editor } = useSession();
+  const features = editor.doc.value.points.filter(({ feature }) => feature);
+  if (!features.length) return null;
+  const remove = () =>
+    editor.commit(
+      "Delete features",
+      features.map(({ id }) => ({ op: "remove", path: ["points", id] })),
+    );
+  return (
+    <li class="vl-card" aria-label="Features">
+      <header>
+        <span class="vl-none vl-features">{features.length} features, picked by the tracker</span>
+        <Button label="Delete the features" icon={Trash2} onClick={remove} />
+      </header>
+    </li>
+  );
+}
+
+function TrackButtons() {
+  const { editor, tracking } = useSession();
+  const points = editor.landmarks.value;
+  const running = tracking.job.value !== null;
+  return (
+    <div class="vl-line vl-actions">
+      <Button
+        label="Track all"
+        tip="Follow each clicked point through the clip, from its keys"
+        icon={LocateFixed}
+        labelled
+        disabled={running || !points.some(isTrackable)}
+        onClick={() => tracking.follow(points)}
+      />
+      <Button
+        label="Steady the clip"
+        tip="Track features all over the picture, and add a Stabilize step"
+        icon={Anchor}
+        labelled
+        disabled={running}
+        onClick={() => tracking.stabilize()}
+      />
+    </div>
+  );
+}
+
 export function Points() {
   const session = useSession();
   const { editor, player, selection } = session;
-  const { points } = editor.doc.value;
+  const points = editor.landmarks.value;
   const add = () => {
     const point = newPoint(editor.doc.value);
     editor.commit("Add point", [
@@ -96,12 +164,16 @@ export function Points() {
           onClick={add}
         />
       </header>
+      <TrackButtons />
       <ol>
         {points.map((point) => (
           <PointCard key={point.id} point={point} />
         ))}
+        <Features />
       </ol>
-      {!points.length && <p class="vl-none">Points move with the pixels under them.</p>}
+      {!editor.doc.value.points.length && (
+        <p class="vl-none">Points move with the pixels under them.</p>
+      )}
     </section>
   );
 }

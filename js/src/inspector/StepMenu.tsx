@@ -5,18 +5,20 @@ import { Dialog } from "../ui/controls";
 import { useView } from "../ui/view";
 
 export function StepMenu() {
-  const { catalog, editor, selection } = useSession();
+  const { catalog, presets, editor, selection } = useSession();
   const view = useView();
   const query = useSignal("");
   const cursor = useSignal(0);
   const has = (text: string) => text.toLowerCase().includes(query.value.trim().toLowerCase());
+  const entries = [...catalog.value, ...presets.value];
   const found = [
-    ...catalog.value.filter(({ name }) => has(name)),
-    ...catalog.value.filter(({ name, summary }) => !has(name) && has(summary)),
+    ...entries.filter(({ name }) => has(name)),
+    ...entries.filter(({ name, summary }) => !has(name) && has(summary)),
   ];
   const add = (name: string) => {
     const id = randomId();
-    editor.commit(`Add ${name}`, [{ op: "add_step", id, name }]);
+    const op = presets.value.some((preset) => preset.name === name) ? "add_preset" : "add_step";
+    editor.commit(`Add ${name}`, [{ op, id, name }]);
     selection.focus(["steps", id]);
     view.close();
   };

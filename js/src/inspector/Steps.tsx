@@ -1,10 +1,12 @@
 // The recipe's steps. Nothing here knows a step by name: each is drawn from its description.
-import { Eye, EyeOff, GripVertical, Plus, Trash2 } from "lucide-preact";
+import { Dices, Eye, EyeOff, GripVertical, LayoutGrid, Plus, Trash2 } from "lucide-preact";
+import { reroll } from "../actions";
 import { clamp } from "../numbers";
 import type { Op, Step } from "../protocol";
 import { useSession } from "../session";
 import { Button, Select } from "../ui/controls";
 import { editDrag } from "../ui/drag";
+import { NumberField } from "../ui/NumberField";
 import { useView } from "../ui/view";
 import { ColorInput } from "./ColorInput";
 import { FieldRow } from "./Fields";
@@ -139,6 +141,39 @@ function Sampling() {
   );
 }
 
+function Seed() {
+  const session = useSession();
+  const { editor, draws } = session;
+  if (!editor.state.value?.random) return null;
+  return (
+    <div class="vl-line vl-actions">
+      <span class="vl-none">Seed</span>
+      <NumberField
+        label="Seed"
+        value={editor.doc.value.seed}
+        limits={{ low: 0 }}
+        whole
+        begin={() => (value) => [{ op: "set", path: ["seed"], value }]}
+      />
+      <Button
+        label="Reroll"
+        tip="Draw the random values again"
+        icon={Dices}
+        labelled
+        onClick={() => reroll(session)}
+      />
+      <Button
+        label="Draws"
+        tip="Show several draws; click one to keep it"
+        icon={LayoutGrid}
+        labelled
+        pressed={draws.value}
+        onClick={() => session.redraw(draws, !draws.value)}
+      />
+    </div>
+  );
+}
+
 export function Steps() {
   const { steps } = useSession().editor.doc.value;
   const view = useView();
@@ -148,6 +183,7 @@ export function Steps() {
         <strong>Steps</strong>
         <Button label="Add step" icon={Plus} labelled onClick={() => view.open("steps")} />
       </header>
+      <Seed />
       <ol>
         {steps.map((step, index) => (
           <StepCard key={step.id} step={step} index={index} />

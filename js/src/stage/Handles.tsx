@@ -1,5 +1,6 @@
 // The selected step's handles. The kernel says where they are and what dragging one means.
 import { useSignal } from "@preact/signals";
+import type { ComponentChildren } from "preact";
 import type { Gizmo, XY } from "../protocol";
 import { useSession } from "../session";
 import type { Picture } from "../stream/cache";
@@ -19,6 +20,7 @@ const LOOKS: Record<string, { shape: string; label: string }> = {
   scale: { shape: SQUARE, label: "Scale" },
   corner: { shape: DISC, label: "Move corner" },
   crop: { shape: SQUARE, label: "Resize crop" },
+  target: { shape: "M-12 0h7M5 0h7M0-12v7M0 5v7", label: "Move target" },
   pivot: { shape: "M0-7l7 7-7 7-7-7z", label: "Move centre" },
 };
 
@@ -70,7 +72,7 @@ function Handle({ pane, step, handle }: Props) {
   return (
     <>
       {handle.anchor && <Guide d={polyline([toStage(pane, handle.anchor), at])} />}
-      <g class="vl-handle" transform={`translate(${at})`}>
+      <g class={`vl-handle vl-handle-${handle.kind}`} transform={`translate(${at})`}>
         <circle class="vl-hit" r={12} data-handle={handle.name} onPointerDown={onPointerDown}>
           <title>{label}</title>
         </circle>
@@ -80,17 +82,30 @@ function Handle({ pane, step, handle }: Props) {
   );
 }
 
-export function Handles({ pane, picture }: { pane: Pane; picture: Picture }) {
+/** `children` go over the handles, but under targets: a pinned point lies right on its target. */
+export function Handles({
+  pane,
+  picture,
+  children,
+}: {
+  pane: Pane;
+  picture: Picture;
+  children: ComponentChildren;
+}) {
   const step = useSession().selection.handled.value;
-  const gizmo = picture.gizmos.find((each) => each.pane === pane.kind);
-  if (!step || !gizmo || picture.step !== step) return null;
-  const outline = gizmo.outline.map((xy) => toStage(pane, xy));
+  const gizmo = picture.gizmos.find((each) => picture.step === step && each.pane === pane.kind);
+  const outline = gizmo?.outline.map((xy) => toStage(pane, xy)) ?? [];
+  const layer = (targets: boolean) =>
+    step &&
+    gizmo?.handles
+      .filter(({ kind }) => (kind === "target") === targets)
+      .map((handle) => <Handle key={handle.name} pane={pane} step={step} handle={handle} />);
   return (
     <>
       {outline.length > 0 && <Guide d={`${polyline(outline)}Z`} />}
-      {gizmo.handles.map((handle) => (
-        <Handle key={handle.name} pane={pane} step={step} handle={handle} />
-      ))}
+      <g>{layer(false)}</g>
+      {children}
+      <g>{layer(true)}</g>
     </>
   );
 }

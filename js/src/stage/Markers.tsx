@@ -92,7 +92,7 @@ function Marker({ pane, picture, point }: Props & { point: Point }) {
 
 export function Markers(props: Props) {
   const { editor, trails } = useSession();
-  const { points } = editor.doc.value;
+  const points = editor.landmarks.value;
   return (
     <>
       {trails.value && points.map((point) => <Trail key={point.id} {...props} point={point} />)}

@@ -1,6 +1,7 @@
 import { type ReadonlySignal, useComputed, useSignal, useSignalEffect } from "@preact/signals";
 import { ZoomIn, ZoomOut } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
+import { setSeed } from "../actions";
 import { newPoint, placePoint } from "../document/points";
 import { clamp } from "../numbers";
 import type { Op, XY } from "../protocol";
@@ -14,6 +15,7 @@ import { Handles } from "./Handles";
 import * as geometry from "./layout";
 import { Markers, tidyPosition } from "./Markers";
 import { colorAt, paint } from "./paint";
+import { Unknown } from "./Unknown";
 
 type Panes = ReadonlySignal<geometry.Pane[]>;
 
@@ -36,7 +38,8 @@ function placeOrAdd(session: Session, pane: geometry.Pane, xy: XY) {
 }
 
 function Overlay({ panes }: { panes: Panes }) {
-  const picture = useSession().presenter.shown.value?.picture;
+  const { presenter, showsDraws, editor } = useSession();
+  const picture = presenter.shown.value?.picture;
   if (!picture) return null;
   const batch = panes.value.some((pane) => !isEditable(pane));
   return (
@@ -44,7 +47,9 @@ function Overlay({ panes }: { panes: Panes }) {
       {panes.value.map((pane) => {
         const { x, y, width, height } = pane.window;
         const [left, top] = [Math.max(x, pane.origin[0]), Math.max(y, pane.origin[1])];
-        const name = batch ? `Clip ${pane.image - 1}` : pane.image ? "Result" : "Source";
+        const nth = pane.image - 1;
+        const inGrid = showsDraws.value ? `Seed ${editor.doc.value.seed + nth}` : `Clip ${nth}`;
+        const name = batch ? inGrid : pane.image ? "Result" : "Source";
         return (
           <svg
             key={pane.image}
@@ -66,8 +71,11 @@ function Overlay({ panes }: { panes: Panes }) {
                 {name}
               </text>
             </g>
-            {isEditable(pane) && <Handles pane={pane} picture={picture} />}
-            {isEditable(pane) && <Markers pane={pane} picture={picture} />}
+            {isEditable(pane) && (
+              <Handles pane={pane} picture={picture}>
+                <Markers pane={pane} picture={picture} />
+              </Handles>
+            )}
           </svg>
         );
       })}
@@ -76,9 +84,10 @@ function Overlay({ panes }: { panes: Panes }) {
 }
 
 function Readout({ panes, pointer }: { panes: Panes; pointer: ReadonlySignal<XY | null> }) {
-  const { presenter, editor } = useSession();
+  const { presenter, editor, showsDraws } = useSession();
   const pane = pointer.value && geometry.paneAt(panes.value, pointer.value);
   if (!pointer.value || !pane) {
+    if (showsDraws.value) return <span class="vl-chip">Click a draw to keep it</span>;
     const { points } = editor.finished.value;
     const ready = editor.state.value && !points.length;
     return ready ? <span class="vl-chip">Click the picture to add a point</span> : null;
@@ -148,7 +157,9 @@ export function Stage() {
   const onScreen = useOnScreen(surface);
   const pointer = useSignal<XY | null>(null);
   const layout = useComputed(() =>
-    geometry.layoutOf(view.layout.value, player.footage.value?.sizes.length ?? 1),
+    session.showsDraws.value
+      ? "grid"
+      : geometry.layoutOf(view.layout.value, player.footage.value?.sizes.length ?? 1),
   );
   const panes = useComputed(() => {
     const sources = player.footage.value?.sizes ?? [];
@@ -192,7 +203,10 @@ export function Stage() {
     if (press.button !== 0 || !pane) return;
     const xy = geometry.toPicture(pane, at);
     panDrag(press, navigation, () => {
-      if (isEditable(pane) && geometry.isOnPicture(pane, xy)) placeOrAdd(session, pane, xy);
+      if (session.showsDraws.value) {
+        setSeed(session, session.editor.doc.value.seed + pane.image - 1);
+        session.redraw(session.draws, false);
+      } else if (isEditable(pane) && geometry.isOnPicture(pane, xy)) placeOrAdd(session, pane, xy);
       else session.selection.clear();
     });
   };
@@ -222,6 +236,7 @@ export function Stage() {
         <Readout panes={panes} pointer={pointer} />
         <Zoom panes={panes} zoom={zoomOnMiddle} />
       </div>
+      <Unknown />
       <Problem />
     </div>
   );

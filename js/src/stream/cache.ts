@@ -1,6 +1,6 @@
 // Compressed frames under a byte budget.
 import { signal } from "@preact/signals";
-import type { Gizmo, PaneKind, XY } from "../protocol";
+import type { Overlay, PaneKind, XY } from "../protocol";
 import type { Bytes } from "./decode";
 
 const BUDGET_BYTES = 96 * 2 ** 20;
@@ -31,7 +31,7 @@ export class Positions {
 }
 
 /** One frame with all that is drawn over it, so that the two cannot drift apart. */
-export interface Picture {
+export interface Picture extends Overlay {
   frame: number;
   epoch: number;
   revision: number;
@@ -40,8 +40,6 @@ export interface Picture {
   results: Encoded;
   sizes: XY[];
   positions: Positions;
-  values: Record<string, unknown>;
-  gizmos: Gizmo[];
   /** The selected step and the trail length that the overlay was made for. */
   step: string | null;
   trail: number;

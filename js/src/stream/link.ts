@@ -19,6 +19,8 @@ interface Message {
   id?: number;
   error?: string;
   state?: State;
+  /** The state after an edit that the kernel made by itself. */
+  landed?: State;
 }
 
 export class Link {
@@ -79,6 +81,7 @@ export class Link {
     this.silent.value = false;
     if (this.waiting.size) this.watchSilence();
     if (message.state) this.onState(message.state, settle !== undefined);
+    if (message.landed) this.onState(message.landed, false);
     settle?.(message, buffers);
   }
 

@@ -21,6 +21,8 @@ export interface Demand {
   width: number;
   step: string | null;
   trails: boolean;
+  labels: boolean;
+  draws: number;
   plot: PlotRequest | null;
 }
 
@@ -71,10 +73,14 @@ export class Stream {
   }
 
   clear() {
+    this.dropPictures();
+    this.thumbnails.clear();
+  }
+
+  dropPictures() {
     this.latest = null;
     this.flights.clear();
     this.cache.clear();
-    this.thumbnails.clear();
   }
 
   isFresh(picture: Picture | undefined): picture is Picture {
@@ -180,7 +186,7 @@ export class Stream {
   }
 
   private run(start: number, count: number, lossless = false): Run {
-    const { width: full, step, trails } = this.demand.value;
+    const { width: full, step, trails, labels, draws } = this.demand.value;
     const { width, quality } = lossless ? { width: full, quality: null } : this.pace.moving(full);
     // Edits do not change the source, so it is sent once.
     const source = Array.from({ length: count }, (_, index) => start + index).some((frame) => {
@@ -189,7 +195,7 @@ export class Stream {
       return lossless ? !known.lossless || known.width !== width : known.width < width;
     });
     const trail = trails && (lossless || this.pace.level.value < 2) ? TRAIL_FRAMES : 0;
-    return { start, count, width, quality, source, trail, step };
+    return { start, count, width, quality, source, trail, step, labels, draws };
   }
 
   private async fly(run: Run | null, body: { draft: unknown; edits: unknown; plot: unknown }) {

@@ -15,7 +15,7 @@ import { useView } from "../ui/view";
 import { fitted, Scale } from "./axis";
 import { BezierHandles } from "./BezierHandles";
 import { atPrecision, pressBackground, type Spot } from "./gestures";
-import { Diamonds, Grid, linePaths, Marquee } from "./marks";
+import { bandPath, Diamonds, Grid, linePaths, Marquee } from "./marks";
 import type { Lane } from "./Timeline";
 
 const ON_THE_LINE_PX = 8;
@@ -26,7 +26,13 @@ function Caption({ channel }: { channel: Channel }) {
   if (!dense && isKeyed(channel)) return <p>Double-click to add a key</p>;
   return (
     <>
-      <p>{dense ? "One value a frame" : "From a formula"}</p>
+      <p>
+        {dense
+          ? "One value a frame"
+          : channel.mode === "random"
+            ? "One draw, in its range"
+            : "From a formula"}
+      </p>
       <Button
         label="Turn into keys"
         tip="Replace it with a few keys that follow it"
@@ -52,7 +58,11 @@ export function Graph({ time, navigation }: Lane) {
   const inView = channel.keys.filter(
     ({ frame }) => frame >= time.domain[0] && frame <= time.domain[1],
   );
-  const data = [...lines.flat(), ...inView.flatMap((key) => indices.map((i) => keyValue(key, i)))];
+  const data = [
+    ...lines.flat(),
+    ...(plot?.band?.flat() ?? []),
+    ...inView.flatMap((key) => indices.map((i) => keyValue(key, i))),
+  ];
   const held = view.values.value?.channel === channel.id ? view.values.value : null;
   const fits = (range: XY) =>
     data.every((v) => typeof v !== "number" || (v >= range[0] && v <= range[1]));
@@ -128,6 +138,7 @@ export function Graph({ time, navigation }: Lane) {
             class="vl-grid"
             d={levels.map((v) => `M0 ${Math.round(values.to(v)) + 0.5}H9999`).join("")}
           />
+          <path class="vl-band" d={bandPath(plot, time, values)} />
           {linePaths(plot, time, values).map((d, index) => (
             <path key={index} class="vl-curve" d={d} stroke-dasharray={index ? "5 4" : undefined} />
           ))}

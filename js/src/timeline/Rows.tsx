@@ -4,6 +4,7 @@ import { useEffect, useRef } from "preact/hooks";
 import { addKey } from "../actions";
 import { type Channel, isKeyed } from "../document/channels";
 import { clamp } from "../numbers";
+import type { XY } from "../protocol";
 import { useSession } from "../session";
 import type { Box } from "../stage/layout";
 import { navigable, within } from "../ui/drag";
@@ -14,19 +15,27 @@ import type { Lane } from "./Timeline";
 
 const ROW_PX = 24;
 
-/** A small picture of the row's values, or of where its point is absent. */
+/** A small picture of the row's values, or of where its point is absent or in doubt. */
 function Sketch({ channel, time, top }: { channel: Channel; time: Scale; top: number }) {
   const plot = useSession().stream.plot.value;
   if (!plot) return null;
   if (channel.point) {
     const y = top + ROW_PX / 2;
-    const gaps = (plot.gaps?.[channel.point.id] ?? []).map(
-      ([first, last]) => `M${time.to(first - 0.5) - 0.5} ${y}H${time.to(last + 0.5) + 0.5}`,
-    );
+    const gaps = plot.gaps?.[channel.point.id];
+    const path = (runs: XY[] = []) =>
+      runs
+        .map(([first, last]) => `M${time.to(first - 0.5) - 0.5} ${y}H${time.to(last + 0.5) + 0.5}`)
+        .join("");
     return (
       <>
-        <path class="vl-sketch" stroke={channel.color} d={`M0 ${y}H9999`} />
-        <path class="vl-gaps" d={gaps.join("")} />
+        <path
+          class={`vl-sketch ${channel.point.dense ? "vl-dense" : ""}`}
+          stroke={channel.color}
+          d={`M0 ${y}H9999`}
+        />
+        {(["doubtful", "hidden", "unknown"] as const).map((kind) => (
+          <path key={kind} class={`vl-gaps-${kind}`} d={path(gaps?.[kind])} />
+        ))}
       </>
     );
   }

@@ -2,7 +2,7 @@
 import type { ReadonlySignal } from "@preact/signals";
 import { keyValue } from "../document/keys";
 import { format, ticks } from "../numbers";
-import type { Line } from "../protocol";
+import type { Line, XY } from "../protocol";
 import { useSession } from "../session";
 import type { Box } from "../stage/layout";
 import { polyline } from "../stage/Markers";
@@ -23,6 +23,14 @@ export const linePaths = (line: Line | undefined, time: Scale, values: Scale) =>
       ),
     ),
   ) ?? [];
+
+/** Along a random value's low bound, and back along its high one. */
+export function bandPath(line: Line | undefined, time: Scale, values: Scale) {
+  const [low = [], high = []] = (line?.band ?? []).map((bound) =>
+    bound.map((value, index): XY => [time.to(line?.frames[index] ?? 0), values.to(value)]),
+  );
+  return polyline([...low, ...high.reverse()]);
+}
 
 export const Grid = ({ time }: { time: Scale }) => (
   <path

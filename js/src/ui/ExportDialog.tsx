@@ -1,10 +1,11 @@
 import { useSignal, useSignalEffect } from "@preact/signals";
-import { Check, Copy, Download, Film } from "lucide-preact";
+import { Check, Copy, Download, Film, SquarePlus } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
-import type { SaveStatus } from "../protocol";
+import type { JobStatus } from "../protocol";
 import { useSession } from "../session";
 import { PATIENT_MS } from "../stream/link";
-import { Button, Dialog } from "./controls";
+import { addCell } from "./cells";
+import { Button, Dialog, Select } from "./controls";
 import { useView } from "./view";
 
 const POLL_MS = 200;
@@ -30,14 +31,14 @@ async function copy(text: string, near: HTMLElement | null) {
 function SaveVideo() {
   const { link } = useSession();
   const path = useSignal("result.mp4");
-  const job = useSignal<SaveStatus>({ status: "idle", done: 0, total: 0, message: "" });
+  const job = useSignal<JobStatus>({ status: "idle", done: 0, total: 0, message: "" });
   const ask = async (kind: string, body = {}) => {
     job.value = await link
-      .ask<SaveStatus>(kind, body, PATIENT_MS)
-      .catch(({ message }): SaveStatus => ({ status: "failed", done: 0, total: 0, message }));
+      .ask<JobStatus>(kind, body, PATIENT_MS)
+      .catch(({ message }): JobStatus => ({ status: "failed", done: 0, total: 0, message }));
   };
   useSignalEffect(() => {
-    if (job.value.status !== "saving") return;
+    if (job.value.status !== "running") return;
     const timer = setTimeout(() => ask("save_status"), POLL_MS);
     return () => clearTimeout(timer);
   });
@@ -49,7 +50,7 @@ function SaveVideo() {
   return (
     <>
       <div class="vl-line">
-        {status === "saving" ? (
+        {status === "running" ? (
           <>
             <progress aria-label="Saving the video" value={done} max={total} />
             <span>
@@ -80,7 +81,10 @@ function SaveVideo() {
 }
 
 export function ExportDialog() {
-  const { link, editor } = useSession();
+  const { link, editor, targets, notebook } = useSession();
+  const view = useView();
+  const target = useSignal("vidlab");
+  const bake = useSignal(false);
   const code = useSignal("");
   const copied = useSignal(false);
   const problem = useSignal("");
@@ -88,22 +92,30 @@ export function ExportDialog() {
   const fail = (error: Error) => {
     problem.value = error.message;
   };
-  const fetchFile = (what: string) =>
-    link.ask("export", { what }, PATIENT_MS).then(({ buffers }) => new Blob(buffers));
-  const save = (what: string, name: string) =>
-    fetchFile(what).then((blob) => download(name, [blob]), fail);
+  const fetchFiles = (what: string) =>
+    link.ask<{ names: string[] }>(
+      "export",
+      { what, target: target.value, bake: bake.value },
+      PATIENT_MS,
+    );
+  const save = (what: string) =>
+    fetchFiles(what).then(({ names, buffers }) => {
+      for (const [index, name] of names.entries()) download(name, buffers.slice(index, index + 1));
+    }, fail);
 
   useSignalEffect(() => {
     // The code must hold the edits that are still on their way.
     code.value = "";
     copied.value = false;
+    problem.value = "";
     if (editor.outbox.edits.value.length || !editor.state.value) return;
     let current = true;
-    fetchFile("code")
-      .then((blob) => blob.text())
-      .then((text) => {
-        if (current) code.value = text;
-      }, fail);
+    fetchFiles("code").then(
+      ({ buffers }) => {
+        if (current) code.value = new TextDecoder().decode(buffers[0]);
+      },
+      (error) => current && fail(error),
+    );
     return () => {
       current = false;
     };
@@ -112,8 +124,29 @@ export function ExportDialog() {
   const text = code.value;
   const cut = text.length > LONGEST_SHOWN ? "\n… (Copy and Script give all of it)" : "";
   return (
-    <Dialog title="Export" onClose={useView().close}>
-      <pre class="vl-code" tabIndex={-1} ref={listing} aria-busy={!text}>
+    <Dialog title="Export" onClose={view.close}>
+      <div class="vl-line">
+        <Select
+          label="Code target"
+          value={target.value}
+          options={targets.value.map((name) => [name, `Code for ${name}`])}
+          onChange={(name) => {
+            target.value = name;
+          }}
+        />
+        <label class="vl-line">
+          <input
+            type="checkbox"
+            aria-label="Bake"
+            checked={bake.value}
+            onChange={() => {
+              bake.value = !bake.value;
+            }}
+          />
+          Bake: freeze this clip's random and point-driven values
+        </label>
+      </div>
+      <pre class="vl-code" tabIndex={-1} ref={listing} aria-busy={!text && !problem.value}>
         {text.slice(0, LONGEST_SHOWN) + cut}
       </pre>
       <div class="vl-line">
@@ -129,10 +162,23 @@ export function ExportDialog() {
             }, fail)
           }
         />
+        {notebook && (
+          <Button
+            label="New cell"
+            tip="Put the code into a new cell below"
+            icon={SquarePlus}
+            labelled
+            disabled={!text}
+            onClick={() => {
+              addCell(notebook, listing.current, text);
+              view.close();
+            }}
+          />
+        )}
         <span class="vl-spacer" />
         {(
           [
-            ["Script", "code", "result.py"],
+            ["Script", "script", "result.py, and result.npz if it has long arrays"],
             ["Recipe", "recipe", "recipe.json"],
             ["Points", "points", "points.csv"],
           ] as const
@@ -144,7 +190,7 @@ export function ExportDialog() {
             icon={Download}
             labelled
             disabled={editor.outbox.edits.value.length > 0}
-            onClick={() => save(what, name)}
+            onClick={() => save(what)}
           />
         ))}
       </div>

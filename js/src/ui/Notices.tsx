@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { X } from "lucide-preact";
+import { jumpToDoubt } from "../actions";
 import type { Recoverable } from "../document/recovery";
 import { useSession } from "../session";
 import { Button, Select } from "./controls";
@@ -52,6 +53,21 @@ function RecoveryOffer() {
   );
 }
 
+function BlackFrames() {
+  const session = useSession();
+  const count = session.editor.state.value?.black;
+  if (!count) return null;
+  return (
+    <div class="vl-notice vl-warning" role="status">
+      <span>
+        {count === 1 ? "1 frame is" : `${count} frames are`} black, because a point that Redact
+        hides is unknown there. Place it, or mark it out of shot.
+      </span>
+      <Button label="Next black frame" primary onClick={() => jumpToDoubt(session, 1, true)} />
+    </div>
+  );
+}
+
 export function Notices() {
   const { editor } = useSession();
   const dismissed = useSignal<string[]>([]);
@@ -72,6 +88,7 @@ export function Notices() {
             />
           </div>
         ))}
+      <BlackFrames />
       <RecoveryOffer />
     </div>
   );

@@ -4,6 +4,7 @@ import {
   LayoutGrid,
   Maximize2,
   Redo2,
+  Shapes,
   Share,
   Square,
   SquareSplitHorizontal,
@@ -25,7 +26,7 @@ const LAYOUTS = [
 ] as const;
 
 function Status() {
-  const { editor, link } = useSession();
+  const { editor, link, tracking } = useSession();
   const state = editor.state.value;
   const queued = editor.outbox.edits.value.length;
   if (link.silent.value) {
@@ -33,6 +34,16 @@ function Status() {
     return (
       <span class="vl-status vl-waiting" role="status">
         Waiting for the kernel{kept}
+      </span>
+    );
+  }
+  const job = tracking.job.value;
+  if (job) {
+    return (
+      <span class="vl-status vl-job">
+        Tracking
+        <progress aria-label="Tracking" value={job.done} max={job.total} />
+        <Button label="Cancel" tip="Stop tracking" onClick={() => tracking.cancel()} />
       </span>
     );
   }
@@ -81,9 +92,10 @@ export function Toolbar({ root }: { root: RefObject<HTMLElement | null> }) {
             key={layout}
             label={label}
             icon={icon}
-            pressed={layoutOf(view.layout.value, clips) === layout}
+            pressed={!session.showsDraws.value && layoutOf(view.layout.value, clips) === layout}
             onClick={() => {
               view.layout.value = layout;
+              session.redraw(session.draws, false);
             }}
           />
         ))}
@@ -97,6 +109,14 @@ export function Toolbar({ root }: { root: RefObject<HTMLElement | null> }) {
           session.trails.value = !session.trails.value;
         }}
       />
+      {state?.footage.labelled && (
+        <Button
+          label="Boxes and masks"
+          icon={Shapes}
+          pressed={session.labels.value}
+          onClick={() => session.redraw(session.labels, !session.labels.value)}
+        />
+      )}
       <Status />
       <Button
         label="Help"

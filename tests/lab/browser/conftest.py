@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.lab.browser.opened import IMPORTS, OpenedLab
-from tests.lab.footage import pattern
+from tests.lab.footage import pattern, shaky
 from tests.lab.hosts import PATIENCE_SECONDS, Notebook, chromium, jupyter
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
@@ -22,6 +22,7 @@ def browser():
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("jupyter")
     np.save(folder / "pattern.npy", pattern())
+    np.save(folder / "shaky.npy", shaky())
     with jupyter(folder) as running:
         yield running
 

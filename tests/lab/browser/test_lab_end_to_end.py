@@ -123,3 +123,6 @@ def _():
         recipe = vl.Recipe.load(tmp_path / "seen.json")
         assert recipe.steps[0].angle.at(30) < 35
         np.testing.assert_array_equal(lab.pixels("Result", SIZE), recipe(vl.Clip(pattern()))[30])
+        lab.button("Export").click()
+        expect(lab.button("Copy code")).to_be_enabled()
+        expect(lab.button("New cell")).to_have_count(0)

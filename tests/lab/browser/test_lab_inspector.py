@@ -40,7 +40,7 @@ def test_every_step_can_be_added_from_the_menu(open_lab):
     assert list(steps["Pin"].targets) == ["rigid", "b"]
 
 
-def test_values_that_only_python_edits_are_shown_and_kept(open_lab):
+def test_random_values_outlast_other_edits(open_lab):
     lab = open_lab("vl.Rotate(vl.Random(-20, 20, period=9))", "vl.Flip(vl.Chance(0.5))")
     expect(lab.get("Graph").locator(".vl-curve")).to_be_visible()
     lab.get("Rotate expand").check()

@@ -33,7 +33,7 @@ def test_a_points_whole_life(open_lab):
     expect(lab.marker("point 1")).to_have_count(0)
     expect(lab.page.locator(".lm-Menu")).to_have_count(0)
     lab.go_to(40)
-    gap = box_of(lab.root.locator(".vl-gaps"))
+    gap = box_of(lab.root.locator(".vl-gaps-hidden"))
     assert gap[0] == pytest.approx(lab.on_ruler(19.5)[0], abs=2), "absent frames are marked"
     lab.click(lab.at((100, 60)))
     keys = lab.track("point 1").keys
