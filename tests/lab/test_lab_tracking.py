@@ -9,6 +9,7 @@ import vidlab as vl
 from tests.lab.footage import COVERED, SHAKE, SPOT, shaky
 from tests.lab.page import Page, key_point
 from vidlab.lab import following
+from vidlab.recipe import steadying
 
 PATH = SHAKE + SPOT
 SEEN = np.delete(np.arange(60), COVERED)
@@ -126,6 +127,25 @@ def test_one_click_steadies_a_clip(clip):
     page.edit({"op": "undo"})
     page.edit({"op": "undo"})
     assert (list(lab.clip.points), lab.recipe) == (["spot"], vl.Recipe(vl.Flip()))
+
+
+def test_stabilize_is_fitted_again_only_when_it_must_be(clip, monkeypatch):
+    fits, motion = [], steadying.motion
+    monkeypatch.setattr(steadying, "motion", lambda *given: fits.append(1) or motion(*given))
+    steps = vl.Translate(vl.Random(0, 9, 5)), vl.Stabilize("spot", "translation"), vl.Rotate(3)
+    page = Page(lab := vl.Lab(clip.with_points({"other": (9, 9)}), vl.Recipe(*steps)))
+    for op, expected in (
+        ({"op": "set", "path": ["steps", "2:Rotate", "angle"], "value": 9}, 0),
+        (key_point("other", 3, [1, 1]), 0),
+        (key_point("spot", 30, [50, 30]), 1),
+        ({"op": "set", "path": ["seed"], "value": 1}, 1),
+        ({"op": "set", "path": ["steps", "0:Translate", "y"], "value": 4}, 1),
+    ):
+        fits.clear()
+        assert page.edit(op) == ""
+        shown = [page.pictures(frame, 128)[1] for frame in (7, 33)]
+        assert len(fits) == expected
+        np.testing.assert_array_equal(shown, lab.result[[7, 33]])
 
 
 def test_out_of_shot_outlasts_a_mend_and_never_spreads(clip):

@@ -28,7 +28,7 @@ def step_index(snapshot: Snapshot, id_: str | int) -> int:
 
 def scene_at(snapshot: Snapshot, step_id: str | int, frames: Ints) -> Scene:
     """What a step sees of the clip."""
-    steps, index = snapshot.recipe.steps, step_index(snapshot, step_id)
+    steps, index = snapshot.solved.steps, step_index(snapshot, step_id)
     before = () if steps[index].reads_input else steps[:index]
     return snapshot.recipe.replace(steps=before).plan(snapshot.scene(frames)).scene
 

@@ -146,7 +146,7 @@ class Document:
 
     def _commit(self, label: str, snapshot: Snapshot) -> None:
         before = self.snapshot
-        if vars(snapshot) == vars(before):
+        if snapshot.parts == before.parts:
             return
         snapshot.check()
         self._become(snapshot)

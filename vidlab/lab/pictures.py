@@ -132,7 +132,7 @@ def _positions(snapshot: Snapshot, frames: Ints) -> bytes:
     table = np.zeros((len(frames), 2, max(1, len(landmarks)), 2), "<f4")
     if landmarks:
         scene = snapshot.scene(frames)
-        for pane, points in enumerate((scene.points, snapshot.recipe.plan(scene).points)):
+        for pane, points in enumerate((scene.points, snapshot.solved.plan(scene).points)):
             table[:, pane] = np.stack([points[point.name] for point in landmarks], axis=1)
     return table.tobytes()
 

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 from vidlab.arrays import Bools, Floats, Ints
 from vidlab.clip import Clip
 from vidlab.errors import BadValueError, VidlabError, about, brief
+from vidlab.lab.solved import Solver
 from vidlab.overlay import PALETTE
 from vidlab.points.positions import Positions
 from vidlab.recipe.curve import Track
@@ -138,6 +139,7 @@ class Footage:
         self.clips = tuple(clips)
         self.serial = next(_footage_serials)
         self.identity = self.clips[0].identity
+        self.solver = Solver()
         self.longest = max(self.clips, key=len)
         first = self.clips[0]
         self.bare = first.without_points(*first.points)
@@ -217,6 +219,10 @@ class Snapshot:
             raise BadValueError("each step and each point needs an id of its own")
 
     @property
+    def parts(self) -> list[Any]:
+        return [getattr(self, each.name) for each in dataclasses.fields(self)]
+
+    @property
     def landmarks(self) -> list[Point]:
         """The points but for the tracker's own features."""
         return [point for point in self.points if not point.is_feature]
@@ -231,8 +237,14 @@ class Snapshot:
         widen = scene.widen and self.scene
         return dataclasses.replace(scene, points=points, out_of_shot=hidden, widen=widen)
 
+    @cached_property
+    def solved(self) -> Recipe:
+        """The recipe, made quick to plan on a few of the first clip's frames."""
+        points = {point.name: point for point in self.points}
+        return self.footage.solver.solved(self.recipe, points, self.seed, self.scene)
+
     def plan(self, frames: ArrayLike | None = None) -> Plan:
-        return self.recipe.plan(self.scene(frames))
+        return self.solved.plan(self.scene(frames))
 
     def frames_within(self, frames: ArrayLike) -> Ints:
         """In a batch, a clip that is shorter than the timeline rests on its last frame."""
