@@ -21,6 +21,7 @@ check: .venv/dev js/node_modules
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	npm --prefix js run --silent check
 
 bundle: js/node_modules

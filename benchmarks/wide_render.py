@@ -110,7 +110,7 @@ def _row(name: str, frames: Any, recipe: vl.Recipe, peer: Peer | None, device: s
     timed = functools.partial(median_ms, wait=wait, seconds=0.1, warm_ups=1)
     row = Row(name, timed(lambda: recipe(clip).array()))
     if xp is not np or peer is None:
-        row.floor_ms = timed(lambda: xp.array(frames))
+        row.floor_ms = timed(lambda: _copy(frames, xp))
         return row
 
     def loop() -> None:
@@ -120,3 +120,10 @@ def _row(name: str, frames: Any, recipe: vl.Recipe, peer: Peer | None, device: s
 
     row.peer, row.peer_ms = "OpenCV loop", timed(loop)
     return row
+
+
+def _copy(frames: Any, xp: Any) -> None:
+    if isinstance(frames, np.ndarray):
+        xp.array(frames)
+    else:
+        xp.cuda.alloc(frames.nbytes).copy_from_device(frames.data, frames.nbytes)

@@ -9,7 +9,7 @@ nbclient = pytest.importorskip("nbclient")
 nbconvert = pytest.importorskip("nbconvert")
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
-ANIMATIONS = {"quickstart": 1, "per_frame": 5}
+ANIMATIONS = {"quickstart": 1, "per_frame": 5, "stabilise": 4, "align": 2, "train": 1}
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)

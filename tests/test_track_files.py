@@ -223,3 +223,11 @@ def test_round_trips(format, names, tmp_path):
         assert not cells.str.match("[=+@]").any()
     with pytest.raises(vl.VidlabError, match="already exists"):
         points.save(tmp_path / "out", format)
+
+
+def test_one_name_in_two_letter_cases_is_refused_and_two_points_are_not(tmp_path):
+    (path := tmp_path / "points.csv").write_text("frame,name,x,y\n0,nose,1,2\n1,Nose,1,2\n")
+    with pytest.raises(vl.VidlabError, match="'nose' is also spelled 'Nose'"):
+        vl.read_points(path)
+    path.write_text("frame,name,x,y\n0,a,1,2\n0,A,3,4\n")
+    assert list(vl.read_points(path)) == ["a", "A"]

@@ -28,7 +28,7 @@ from vidlab.recipe.scene import checked_seed
 
 _AHEAD = 3  # batches
 _BYTES_AT_ONCE, _MAX_AT_ONCE = 512 << 20, 8
-_THREADS = 2  # with one, the decode engines would rest at the end of each
+_THREADS = 3  # with fewer, the decode engines would rest at the end of each
 
 Finish: TypeAlias = Callable[[], Batch]
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import logging
 import re
+import threading
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
@@ -19,6 +21,7 @@ from vidlab.picture import Coding, Picture, Run, Surface
 _CODECS = {"h264": "H264", "hevc": "HEVC", "vp8": "VP8", "vp9": "VP9", "av1": "AV1"}
 _H264_PROFILES = {"Baseline", "Constrained Baseline", "Main", "High", "High 10"}
 _BULK_BYTES = 48 << 20  # of pictures from one call, for which the decoder keeps room
+_SPARE_TURNS = 2  # beyond one an engine, to cover the moments between calls
 _CHROMA = {(2, 2): "420", (1, 1): "444"}
 _H264_SLICE = re.compile(rb"\x00\x00\x01[\x01\x21\x41\x61\x25\x45\x65](.)", re.DOTALL)
 
@@ -100,6 +103,12 @@ def engine_count(kind: Kind) -> int:
     return capabilities(kind.device, kind.codec, kind.chroma, kind.bits)["num_decoder_engines"]
 
 
+@functools.cache
+def _turns(device: str, count: int) -> threading.Semaphore:
+    """Decoders that all share the engines also finish together, and then leave them idle."""
+    return threading.Semaphore(count)
+
+
 class Nvdec:
     """One hardware decoder, with its own stream. Use it with its device current."""
 
@@ -143,11 +152,13 @@ class Nvdec:
         does. Their pts are lost that way, so it is an error, raised last, if the count is off.
         """
         at_once, count = max(1, int(_BULK_BYTES // self._frame_bytes)), 0
+        turn = _turns(self.kind.device, engine_count(self.kind) + _SPARE_TURNS)
         parts = (packets[start : start + at_once] for start in range(0, len(packets), at_once))
         for joined in itertools.chain((av.Packet(b"".join(part)) for part in parts), [None]):
             if joined is not None:
                 joined.is_keyframe = self._starting  # which brings the parameter sets along
-            frames = dict(enumerate(self._feed(joined), count))
+            with contextlib.nullcontext() if joined is None else turn:
+                frames = dict(enumerate(self._feed(joined), count))
             places, count = [place for place in frames if place in wanted], count + len(frames)
             for place in places:
                 surface = Surface(frames[place].GetPtrToPlane(0), self._stream, place != places[-1])

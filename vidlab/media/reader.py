@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import threading
 import warnings
 from collections import Counter, deque
 from collections.abc import Generator
+from typing import Any
 
+import av
 import numpy as np
 
 from vidlab.arrays import Ints
@@ -26,6 +29,9 @@ _MIN_RUN = 12  # frames; shorter groups are read several at a time
 # A decoder takes 50 ms to start, in which one at work gives about 70 million pixels.
 _PIXELS_THAT_REPAY_A_DECODER = 100e6
 
+_SLOW_READ_SECONDS = 0.02
+
+_reading = threading.Lock()
 _pixels_asked: Counter[nvdec.Kind] = Counter()
 
 
@@ -108,7 +114,7 @@ class VideoSource(Source):
                 break
             if end - first - wanted[-1] > _READ_ON or (len(wanted) == 1 and end - first > 1):
                 break  # a paused decoder may be nearer, or be wanted for the next call
-            packets = list(video.packets(group))
+            packets = _read_in_turn(video, group)
             if min(packets, key=lambda packet: packet.pts or 0) is not packets[0]:
                 self._has_open_groups = True
                 break
@@ -182,6 +188,17 @@ class VideoSource(Source):
                 break
             held = picture
         return concealed
+
+
+def _read_in_turn(video: Video, group: int) -> list[av.Packet[Any]]:
+    """Threads that demux at once trade the interpreter's lock at each packet, and all finish late.
+
+    A thread that has waited long goes ahead, since the delay is then the disk's.
+    """
+    with contextlib.ExitStack() as turn:
+        if _reading.acquire(timeout=_SLOW_READ_SECONDS):
+            turn.callback(_reading.release)
+        return list(video.packets(group))
 
 
 def _ranges(numbers: list[int]) -> str:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from vidlab.arrays import plain
 from vidlab.errors import BadValueError
@@ -24,7 +24,7 @@ from vidlab.points.points import Points
 class _Image(BaseModel):
     id: int | str
     file_name: str = ""
-    frame_id: int | None = None
+    frame_id: Annotated[int, Field(ge=0, lt=2**53)] | None = None
 
 
 class _Annotation(BaseModel):

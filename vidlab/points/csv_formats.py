@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -75,7 +76,17 @@ def _plain(sheet: Sheet) -> Points:
     columns = {
         n: Column(frames[r], xy[r], scores[r], hidden[r]) for n, r in _rows_by(names).items()
     }
+    _refuse_two_spellings(columns)
     return points_of(columns, frames)
+
+
+def _refuse_two_spellings(columns: dict[str, Column]) -> None:
+    """Names that look alike and never share a frame are one point, typed in two ways."""
+    spellings: dict[str, str] = {}
+    for name, column in columns.items():
+        other = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+        if other != name and not np.isin(column.frames, columns[other].frames).any():
+            raise BadValueError(f"{other!a} is also spelled {name!a}; give a point one name")
 
 
 def _sleap(sheet: Sheet) -> Points:

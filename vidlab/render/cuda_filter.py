@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import itertools
-import math
 import struct
 import weakref
-from typing import Any, NamedTuple
+from typing import Any
 
 import cupy
 import numpy as np
@@ -16,9 +15,9 @@ from vidlab.recipe.geometry import is_perspective
 from vidlab.recipe.passes import Cover, Filter, Pass
 from vidlab.render.kernel_cache import THREADS, blocks, kernel, upload
 
-TILE_WIDTH, RUN = 64, 16  # as in warp.cuh and wide_blur.cu
+TILE_WIDTH, TILE_HEIGHT, RUN = 64, 32, 16  # as in warp.cuh and wide_blur.cu
 HALOS = (0, 1, 2, 3, 4, 5, 6, 8)  # the last fills the 48 KB of shared memory that every card has
-_TALL_TILE = 48
+_STAGING_WORDS = 6400  # holds what a tile reads at any angle, unless the warp shrinks
 _WIDE_BLUR_BYTES = 512 << 20
 
 _ROW = np.dtype(
@@ -98,13 +97,7 @@ class _Launch:
             weights[..., : spec.largest_radius + 1] = spec.blur_weights
 
         halo = int(_HALO_BY_RADIUS[min(spec.largest_radius, HALOS[-1])])
-        if spec.warp is None:
-            variant = Variant("nearest", "affine", halo > 0)
-        else:
-            kind = "bent" if pins else "perspective" if is_perspective(spec.warp) else "affine"
-            variant = Variant(spec.interpolation, kind, halo > 0)
-        self._name, self._tile_height = variant.name, variant.tile_height
-        self._shared_bytes = variant.shared_bytes(halo)
+        self._shared_bytes = shared_bytes(halo)
         if isinstance(spec.fill, str):
             border, fill = _BORDERS[spec.fill], 0
         else:
@@ -118,6 +111,11 @@ class _Launch:
             fill,
         )
         self._numbers += (spec.color is not None, self._shared_bytes // 4)
+        if spec.warp is None:
+            self._name = kernel_name("nearest", "affine", halo > 0)
+        else:
+            kind = "bent" if pins else "perspective" if is_perspective(spec.warp) else "affine"
+            self._name = kernel_name(spec.interpolation, kind, halo > 0)
 
     def __call__(self, sources: Ints, outputs: Ints, gpu: int) -> None:
         count, (width, height) = len(sources), self._size
@@ -134,8 +132,8 @@ class _Launch:
             return np.frombuffer(_BATCH.pack(rows, weights, bends, *self._numbers), _BY_VALUE)
 
         if not self._wide:
-            grid = blocks(width, TILE_WIDTH), blocks(height, self._tile_height), count
-            function = kernel("filter.cu", self._name, gpu, f"TILE_HEIGHT {self._tile_height}")
+            grid = blocks(width, TILE_WIDTH), blocks(height, TILE_HEIGHT), count
+            function = kernel("filter.cu", self._name, gpu)
             function(grid, (THREADS,), (batch(0),), shared_mem=self._shared_bytes)
             return
         frame_bytes, threads = 12 * width * RUN * blocks(height, RUN), THREADS // 2
@@ -149,26 +147,12 @@ class _Launch:
             kernel("wide_blur.cu", "blur_across", gpu)(across, (threads,), arguments)
 
 
-class Variant(NamedTuple):
-    """One compiled form of the filter kernel."""
+def kernel_name(interpolation: str, kind: str, blurs: bool) -> str:
+    arguments = [interpolation.upper(), kind.upper(), *(HALOS if blurs else [0])]
+    return f"filter<{', '.join(map(str, arguments))}>"
 
-    interpolation: str
-    kind: str  # of map: affine, perspective or bent
-    blurs: bool
 
-    @property
-    def name(self) -> str:
-        arguments = [self.interpolation.upper(), self.kind.upper(), *(HALOS if self.blurs else [0])]
-        return f"filter<{', '.join(map(str, arguments))}>"
-
-    @property
-    def tile_height(self) -> int:
-        """Without a blur's floats there is room for more rows, which spreads a block's set-up."""
-        return 32 if self.blurs else _TALL_TILE
-
-    def shared_bytes(self, halo: int) -> int:
-        pitch, rows = TILE_WIDTH + 2 * halo, self.tile_height
-        floats = 3 * rows * 4 * blocks(pitch, 4) * self.blurs
-        # What a tile reads at any angle, unless the warp shrinks.
-        staging = int((math.hypot(TILE_WIDTH, rows) + 8) ** 2)
-        return 4 * (pitch * (rows + 2 * halo) + max(floats, staging))
+def shared_bytes(halo: int) -> int:
+    pitch = TILE_WIDTH + 2 * halo
+    floats = 3 * TILE_HEIGHT * 4 * blocks(pitch, 4)
+    return 4 * (pitch * (TILE_HEIGHT + 2 * halo) + max(floats, _STAGING_WORDS))

@@ -21,21 +21,18 @@ _HEADERS = {
 }
 
 
-def source(file: str, *defines: str) -> str:
+def source(file: str) -> str:
     folder = resources.files("vidlab.render") / "kernels"
-    texts = ((folder / name).read_text("utf-8") for name in (*_HEADERS[file], file))
-    return "\n".join([*(f"#define {define}" for define in defines), *texts])
+    return "\n".join((folder / name).read_text("utf-8") for name in (*_HEADERS[file], file))
 
 
 @functools.cache
-def kernel(file: str, name: str, gpu: int, *defines: str) -> Any:
+def kernel(file: str, name: str, gpu: int) -> Any:
     """A kernel for the current GPU, which is `gpu`. `name` may instantiate a template."""
     import cupy
 
     templates = [name] if "<" in name else None
-    module = cupy.RawModule(
-        code=source(file, *defines), options=OPTIONS, name_expressions=templates
-    )
+    module = cupy.RawModule(code=source(file), options=OPTIONS, name_expressions=templates)
     return module.get_function(name)
 
 

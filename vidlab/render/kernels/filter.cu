@@ -5,9 +5,9 @@
 
 // Fewer registers a thread let more blocks hide one another's waits, where a card can run so many.
 #if __CUDA_ARCH__ == 750
-constexpr int MIN_BLOCKS = 4;
+constexpr int MIN_BLOCKS = 4, MIN_BLOCKS_UNBLURRED = 4;
 #else
-constexpr int MIN_BLOCKS = 5;
+constexpr int MIN_BLOCKS = 5, MIN_BLOCKS_UNBLURRED = 6;
 #endif
 constexpr int STRIP = 8;  // rows that one thread blurs downwards, so that it reads each pixel once
 
@@ -86,7 +86,8 @@ DEVICE void finish_tile(const Batch& batch, int halo, u32* words) {
 }
 
 template <int INTERPOLATION, int KIND, int... HALOS>
-__global__ void __launch_bounds__(THREADS, MIN_BLOCKS) filter(const Batch batch) {
+__global__ void __launch_bounds__(THREADS, sizeof...(HALOS) > 1 ? MIN_BLOCKS : MIN_BLOCKS_UNBLURRED)
+    filter(const Batch batch) {
     extern __shared__ __align__(16) u32 tile[];
     const int halo = warp_tile<INTERPOLATION, KIND>(batch, sizeof...(HALOS) > 1 ? batch.row().halo : 0, tile);
     __syncthreads();

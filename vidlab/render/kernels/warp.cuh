@@ -1,7 +1,8 @@
 // Warping a tile of the output, and a halo around it, into shared memory.
 
-// TILE_HEIGHT, a multiple of 16, is defined when the file is compiled.
-constexpr int TILE_WIDTH = 64, MAX_HALO = 8;
+constexpr int TILE_WIDTH = 64, TILE_HEIGHT = 32, MAX_HALO = 8;
+
+constexpr int PREFETCH_BLOCKS = 700;  // about as many as a large card runs at once
 
 enum MapKind { AFFINE, PERSPECTIVE, BENT };
 
@@ -107,6 +108,16 @@ DEVICE void stage(const Frame& frame, const Footprint& seen, u32* staging, int p
     }
 }
 
+// Starts the same footprint of a later frame on its way to the L2 cache. Matrices change little
+// from frame to frame, so the block that needs it then seldom waits for memory.
+DEVICE void prefetch(const Batch& batch, const Footprint& seen) {
+    const u32 later = blockIdx.z + 1 + PREFETCH_BLOCKS / (gridDim.x * gridDim.y);
+    const int across = threadIdx.x % 4 * 20, x = seen.left + across, y = seen.top + threadIdx.x / 4;
+    if (later >= gridDim.z || across >= seen.width || threadIdx.x / 4 >= seen.height) return;
+    if ((u32)x < (u32)batch.source_width && (u32)y < (u32)batch.source_height)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(batch.rows[later].source + 3 * (y * batch.source_width + x)));
+}
+
 // Returns the halo that is left to blur with: none where the tile shows only the fill.
 template <int INTERPOLATION, int KIND>
 DEVICE int warp_tile(const Batch& batch, int halo, u32* tile) {
@@ -140,6 +151,7 @@ DEVICE int warp_tile(const Batch& batch, int halo, u32* tile) {
     const int staged_pitch = seen.width | 4;
     if (seen.width && seen.width <= 4 * THREADS && staged_pitch * seen.height <= batch.shared_words - pitch * rows) {
         stage(frame, seen, tile + pitch * rows, staged_pitch);
+        prefetch(batch, seen);
         __syncthreads();
         const Staged staged = {tile + pitch * rows, staged_pitch, -seen.top * staged_pitch - seen.left};
         fill_tile<INTERPOLATION == CUBIC ? 1 : 4>(
