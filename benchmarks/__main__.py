@@ -19,20 +19,23 @@ from vidlab.parallel import core_count
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-def _tables(footage: vl.Clip, device: str, write: bool) -> dict[str, Callable[[Path], str]]:
-    def on_gpu(scratch: Path) -> str:
-        from benchmarks import gpu
+def _gpu_tables(footage: vl.Clip, write: bool) -> dict[str, Callable[[Path], str]]:
+    from benchmarks import gpu
 
+    def headline(scratch: Path) -> str:
         rows = list(gpu.rows(footage, scratch))
         if write:
             (DOCS / "images" / "speed.svg").write_text(chart.svg(rows), encoding="utf-8")
         return markdown(rows)
 
-    def loader(scratch: Path) -> str:
-        from benchmarks import gpu
+    return {
+        "headline": headline,
+        "loader": lambda scratch: markdown(list(gpu.loader_rows(footage, scratch))),
+        "many": lambda scratch: markdown(list(gpu.many_files_rows(footage, scratch))),
+    }
 
-        return markdown(list(gpu.loader_rows(footage, scratch)))
 
+def _tables(footage: vl.Clip, device: str, write: bool) -> dict[str, Callable[[Path], str]]:
     tables: dict[str, Callable[[Path], str]] = {
         "previews": lambda scratch: markdown(list(previews.rows(footage, scratch))),
         "steps": lambda _: markdown(list(wide_render.rows(device)), worst_first=True),
@@ -42,7 +45,7 @@ def _tables(footage: vl.Clip, device: str, write: bool) -> dict[str, Callable[[P
         "long": lambda scratch: markdown(list(long_files.rows(footage, scratch, device))),
     }
     if device != "cpu":
-        return {"headline": on_gpu, "loader": loader} | tables
+        return _gpu_tables(footage, write) | tables
     return {
         "headline": lambda scratch: markdown(list(cpu.rows(footage, scratch))),
         "tracking": lambda scratch: tracking.table(footage, scratch),

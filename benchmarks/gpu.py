@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import tempfile
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -157,3 +158,25 @@ def loader_rows(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
     clips = [vl.open(file)[:240].resize(384, 216).load() for file in files]
     ms, fresh = (per_batch(batches(clips, steps).__next__, 128) for steps in (recipe, varied))
     yield Row("A batch from loaded Clips", ms, fresh_ms=fresh, target="200×", **peer)
+
+
+def many_files_rows(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
+    """`vl.render_files`, and the same without the encoder and with a smaller result."""
+    files, turn = many_h264_files(footage, scratch, 16), vl.Rotate(vl.Expr("30 * t"))
+    work = "16 files of 480 frames of 720p, turned"
+
+    def job(*steps: Any) -> None:
+        output = tempfile.mkdtemp(dir=scratch)
+        if failed := vl.render_files(
+            vl.Recipe(*steps), files, output, progress=lambda *_: None
+        ).failed:
+            raise AssertionError(failed)
+
+    def on_the_gpu() -> None:
+        for file in files:
+            vl.Recipe(turn)(vl.open(file)).array()
+
+    yield Row(f"{work}, left on the GPU", timed(on_the_gpu, warm_ups=1, calls=1))
+    once = functools.partial(timed, warm_ups=0, calls=1)
+    yield Row(f"{work}, to MP4 at 384×216", once(lambda: job(vl.Resize(384, 216), turn)))
+    yield Row(f"{work}, to MP4 at 720p", once(lambda: job(turn)))

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import math
+import os
 import re
+import shutil
+import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +28,7 @@ _SURELY_FITS = 64 << 20
 @functools.cache
 def cuda_obstacle() -> str | None:
     """Why nothing can be rendered on a GPU, or None if it can."""
+    _find_room_for_kernels()
     try:
         with warnings.catch_warnings(action="ignore"):
             import cupy
@@ -39,6 +45,14 @@ def cuda_obstacle() -> str | None:
     except Exception as error:
         return f"CuPy cannot compile kernels, as NVRTC does not load: {error}"
     return None
+
+
+def _find_room_for_kernels() -> None:
+    """CuPy caches them under the home folder, and does not load if that cannot be written."""
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111, as Path raises for a user with no home
+    if "CUPY_CACHE_DIR" not in os.environ and not (home.is_dir() and os.access(home, os.W_OK)):
+        os.environ["CUPY_CACHE_DIR"] = folder = tempfile.mkdtemp(prefix="vidlab-kernels-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
 
 def resolve(device: str) -> str:

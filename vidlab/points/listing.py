@@ -33,7 +33,7 @@ def points_of(columns: dict[str, Column], frames: Any, sparse: bool = False) -> 
     listed = np.unique(np.asarray(frames, float))
     if not columns or not listed.size:
         raise BadValueError("it holds no points")
-    if (wrong := listed[~(listed >= 0) | (listed % 1 != 0)]).size:
+    if (wrong := listed[~(listed >= 0) | (listed != listed.round())]).size:
         raise BadValueError(f"frames are whole numbers from 0, not {wrong[0]:g}")
     if (listed[-1] + 1) * len(columns) > MAX_POSITIONS:
         raise BadValueError(
