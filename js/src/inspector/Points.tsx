@@ -13,12 +13,13 @@ function middleOf([width, height]: XY = [0, 0]): XY {
   return [width / 2, height / 2];
 }
 
-function Confidence({ id, name }: Point) {
+// Not an <output>, which a screen reader would read out on every frame.
+function Confidence({ id }: Point) {
   const score = useSession().presenter.shown.value?.picture.confidence[id];
   return (
-    <output aria-label={`${name} confidence`} title="Confidence on this frame">
+    <small class="vl-confidence" title="Confidence on this frame">
       {score?.toFixed(2)}
-    </output>
+    </small>
   );
 }
 
@@ -59,7 +60,7 @@ function PointCard({ point }: { point: Point }) {
             editor.commit("Rename point", renamePoint(editor.doc.value, catalog.value, point, to))
           }
         />
-        {unknown ? <output class="vl-lost">unknown</output> : !absent && <Confidence {...point} />}
+        {unknown ? <small class="vl-lost">unknown</small> : !absent && <Confidence {...point} />}
         {isTrackable(point) && (
           <Button
             label={`Track ${name}`}

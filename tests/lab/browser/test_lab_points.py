@@ -26,7 +26,7 @@ def test_click_track_mend_stabilise_and_export(open_lab, server, tmp_path):
     assert lost[2] == pytest.approx(len(COVERED) * lab.frame_width, abs=2)
 
     lab.go_to(45)
-    assert float(lab.get("point 2 confidence").inner_text()) > 0.9
+    assert float(lab.get("point 2").locator(".vl-confidence").inner_text()) > 0.9
     lab.drag(lab.marker("point 2"), (5 * lab.zoom, 0))
     expect(lab.key("point 2", 45, "Keys")).to_be_visible()
     later = lab.python("lab.clip.points['point 2'][55].tolist()")
