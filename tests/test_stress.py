@@ -50,6 +50,10 @@ def test_ctrl_c_ends_a_long_call_and_leaves_nothing(call, footage, device, tmp_p
     np.testing.assert_array_equal(to_host(source[100]), before)
 
 
+def test_a_shrunk_clip_streams_in_chunks_that_are_quick_to_decode(footage):
+    assert len(next(vl.open(footage, device="cpu").resize(16).chunks())) < 200
+
+
 def test_a_home_that_cannot_be_written(device, tmp_path):
     (home := tmp_path / "home").touch()  # a file, as permissions would not stop root
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("XDG_", "VIDLAB_", "CUPY_"))}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 # Enough frames to keep a device busy, and few enough that a long clip streams in little memory.
 _CHUNK_BYTES = {"cpu": 96 << 20, "cuda": 384 << 20}
+_CHUNK_SHRINKAGE = 4
 
 
 class Clip:
@@ -298,7 +300,10 @@ class Clip:
 
     def chunks(self) -> Iterator[DeviceArray]:
         """The frames on the clip's device, in order, as arrays of a bounded size."""
-        count = max(1, _CHUNK_BYTES[self.device.split(":")[0]] // (3 * self.width * self.height))
+        # Frames that were shrunk still take their source's time, which Ctrl+C must wait out.
+        read = max(math.prod(job.source.size) for job in self.contents.jobs) // _CHUNK_SHRINKAGE
+        pixels = max(self.width * self.height, read)
+        count = max(1, _CHUNK_BYTES[self.device.split(":")[0]] // (3 * pixels))
         for start in range(0, len(self), count):
             yield self._render(np.arange(start, min(start + count, len(self))))
 
