@@ -158,3 +158,12 @@ def test_the_command(footage, tmp_path):
         1,
         "vidlab: dali needs the clip, for its size and length\n",
     )
+
+
+def test_long_tracks_in_the_text_itself_lose_nothing():
+    xy = np.random.default_rng(0).normal(size=(3000, 2))
+    xy[7] = np.nan
+    clip = vl.Clip(np.zeros((3000, 4, 4), np.uint8))
+    defined = {}
+    exec(vl.Lab(clip.with_points({"a": xy})).to_code(), defined)
+    np.testing.assert_array_equal(defined["make"](clip).points["a"], xy)

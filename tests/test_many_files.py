@@ -249,3 +249,11 @@ def test_like_rescales_and_a_lab_file_gives_its_mended_points(tmp_path):
         16,
         18,
     ]
+
+
+def test_a_lab_file_is_rendered_with_the_draw_that_it_showed(tmp_path):
+    vl.demo()[:3].resize(64).save(video := tmp_path / "a.mkv")
+    lab = vl.Lab(vl.open(video), file=(file := tmp_path / "design.lab.json"), seed=5)
+    lab.recipe = vl.Recipe(vl.Rotate(vl.Random(-90, 90)))
+    assert not vl.render_files(file, video, tmp_path / "out", format="npy").failed
+    np.testing.assert_array_equal(np.load(tmp_path / "out" / "a.npy"), lab.result.numpy())

@@ -6,12 +6,14 @@ import os
 import subprocess
 import sys
 import threading
+import time
 
 import numpy as np
 import pytest
 
 import vidlab as vl
 from vidlab.devices import to_host
+from vidlab.parallel import run_all
 
 TURN = vl.Recipe(vl.Rotate(vl.Expr("30 * t")), vl.GaussianBlur(1))
 
@@ -78,3 +80,20 @@ def test_a_gpu_with_little_room_says_so_and_goes_on(gpu, footage):
         np.testing.assert_array_equal(clip[:4].numpy(), wanted)
     finally:
         pool.set_limit(0)
+
+
+def test_ctrl_c_while_a_thread_starts_leaves_none(monkeypatch):
+    start = threading.Thread.start
+
+    def interrupted(thread):
+        start(thread)
+        raise KeyboardInterrupt
+
+    def slow():
+        time.sleep(0.2)
+        yield
+
+    monkeypatch.setattr(threading.Thread, "start", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run_all([slow(), slow()], 2)
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("vidlab")]

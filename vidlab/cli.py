@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 
 _RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|[^/]+:\d+")
+_Seed = Annotated[int | None, Option(help="For random values; a lab file's own, or 0.")]
 _COLORS = {"ok": "green", "note": "yellow", "fault": "red"}
 
 
@@ -56,7 +57,7 @@ def render(
     ] = None,
     format: Annotated[str, Option(help="mp4, webm, mkv, gif, webp or npy.")] = "mp4",
     quality: Annotated[float | None, Option(min=1, max=100, help="80 unless given.")] = None,
-    seed: Annotated[int, Option(help="For random values.")] = 0,
+    seed: _Seed = None,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace other files in the way.")
     ] = False,
@@ -85,7 +86,7 @@ def export(
     ] = None,
     points: Annotated[Path | None, Option(help="The video's track file.")] = None,
     bake: Annotated[bool, Option("--bake", help="Freeze random and point-driven values.")] = False,
-    seed: Annotated[int, Option(help="For random values.")] = 0,
+    seed: _Seed = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the script.")] = False,
 ) -> None:
     """Write a recipe as Python. With a video, the vidlab target is a whole script."""
@@ -93,7 +94,8 @@ def export(
     from vidlab.batch.job import labelled
     from vidlab.export.script import script
 
-    steps, clip = load_any_recipe(recipe), None
+    (steps, stored_seed), clip = load_any_recipe(recipe), None
+    seed = stored_seed if seed is None else seed
     if video is not None:
         labels = points or (recipe if recipe.name.endswith(".lab.json") else None)
         clip = labelled(vidlab.open(video), labels)

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from typing import Any, TypeAlias, TypeVar
 
 Task: TypeAlias = Generator[Any, None, None]
 Item = TypeVar("Item")
+
+_pool_numbers = itertools.count()
 
 
 def core_count() -> int:
@@ -48,7 +52,7 @@ def run_all(
     helpers = min(workers, len(tasks)) - 1
     if helpers < 1:
         return work()
-    with ThreadPoolExecutor(helpers, "vidlab") as pool:
+    with threads(helpers) as pool:
         try:
             futures = [pool.submit(work) for _ in range(helpers)]
             work()
@@ -56,6 +60,30 @@ def run_all(
                 future.result()
         finally:
             stop.set()
+
+
+@contextmanager
+def threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool whose threads have all ended when it is left. Work that has not begun is dropped."""
+    name = f"vidlab-{next(_pool_numbers)}"
+    pool = ThreadPoolExecutor(count, name)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        # By name, as the pool does not know of a thread that Ctrl+C came in the middle of starting.
+        for thread in threading.enumerate():
+            if thread.name.startswith(f"{name}_") and thread is not threading.current_thread():
+                _join(thread)
+
+
+def _join(thread: threading.Thread) -> None:
+    """A thread cannot be joined until it runs, and one whose start was cut short never does."""
+    deadline = time.monotonic() + 1
+    while time.monotonic() < deadline:
+        with suppress(RuntimeError):
+            return thread.join()
+        time.sleep(0.001)
 
 
 @contextmanager
@@ -68,5 +96,5 @@ def ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
             coming = pool.submit(next, items, None)
             yield item
 
-    with ThreadPoolExecutor(1, "vidlab") as pool:
+    with threads(1) as pool:
         yield taken(pool)

@@ -22,7 +22,7 @@ from vidlab.media.images import EncodedPictures
 from vidlab.media.memory import check_channels
 from vidlab.media.pictures import encode_jpeg
 from vidlab.media.records import MAX_RECORD_BYTES, SequenceExample, read_records, write_record
-from vidlab.parallel import core_count
+from vidlab.parallel import core_count, threads
 from vidlab.timing import even_timing
 
 _NO_MORE = object()
@@ -48,7 +48,7 @@ def write_tfrecord(
     with (
         atomic_write(path, overwrite=overwrite) as draft,
         opener(draft, "wb") as file,
-        ThreadPoolExecutor(core_count()) as pool,
+        threads(core_count()) as pool,
     ):
         for number, (clip, label) in enumerate(pairs):
             if clip is _NO_MORE or (label is _NO_MORE and labels is not None):

@@ -11,33 +11,22 @@ import shutil
 import socket
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import nbformat
 import psutil
 from jupyter_client.blocking.client import BlockingKernelClient
 from playwright.sync_api import Browser, Page, sync_playwright
 
-PATIENCE_SECONDS = 60
-Found = TypeVar("Found")
+from tests.lab.waiting import PATIENCE_SECONDS, wait_for
 
 _QUIET_JUPYTER = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "docmanager-extension/plugin": {"autosave": False},
 }
-
-
-def wait_for(find: Callable[[], Found], what: str) -> Found:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (found := find()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"gave up waiting for {what}")
-        time.sleep(0.03)
-    return found
 
 
 @contextlib.contextmanager

@@ -7,8 +7,8 @@ import pytest
 
 import vidlab as vl
 from tests.lab.footage import pattern
-from tests.lab.hosts import wait_for
 from tests.lab.page import Page
+from tests.lab.waiting import wait_for
 from vidlab.overlay import draw_boxes, draw_masks
 
 RANDOM = vl.Recipe(vl.Rotate(vl.Random(-30, 30, period=9)), vl.Flip(vl.Chance(0.5)))

@@ -6,7 +6,6 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from vidlab import opening
 from vidlab.arrays import Ints
 from vidlab.clip import Clip
 from vidlab.errors import MediaError, VidlabError
-from vidlab.parallel import ahead
+from vidlab.parallel import ahead, threads
 from vidlab.recipe.random import mix
 
 # Sequences are shuffled among this many sources at a time, so that an epoch starts without
@@ -113,7 +112,7 @@ class Catalogue:
         """How many sequences each has."""
         unknown = sources[self._counts[sources] < 0].tolist()
         if unknown:
-            with ThreadPoolExecutor(_OPENING_THREADS, "vidlab") as pool:
+            with threads(_OPENING_THREADS) as pool:
                 for start in range(0, len(unknown), WINDOW):
                     some = unknown[start : start + WINDOW]
                     self._counts[some] = list(pool.map(self._count, some))

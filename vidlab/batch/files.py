@@ -57,7 +57,7 @@ def render_files(
     like: Clip | PathLike | None = None,
     format: str = "mp4",
     quality: float | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     overwrite: bool = False,
     dry_run: bool = False,
     device: str = "auto",
@@ -77,8 +77,9 @@ def render_files(
         )
     folder = Path(output).expanduser().absolute()
     made_on = like if isinstance(like, Clip | None) else opening.open(like, device="cpu")
+    steps, stored_seed = (recipe, 0) if isinstance(recipe, Recipe) else load_any_recipe(recipe)
     job = Job(
-        recipe if isinstance(recipe, Recipe) else load_any_recipe(recipe),
+        steps,
         folder,
         points,
         min_confidence,
@@ -89,7 +90,7 @@ def render_files(
         None if made_on is None else made_on.shape[:3],
         suffix,
         quality,
-        checked_seed(seed),
+        checked_seed(stored_seed if seed is None else seed),
         overwrite,
         dry_run,
     )
@@ -122,15 +123,15 @@ def render_files(
     return Summary([outcomes[task.source] for task in tasks])
 
 
-def load_any_recipe(path: PathLike) -> Recipe:
-    """The recipe of a recipe file or of a lab file."""
+def load_any_recipe(path: PathLike) -> tuple[Recipe, int]:
+    """The recipe of a recipe file or of a lab file, and the seed that it was last seen with."""
     from vidlab.recipe.storage import read_json, recipe_from_json
 
     data = read_json(path)
     with about(str(path)):
         if isinstance(data, dict) and data.get("format") == "vidlab.lab":
-            data = data.get("recipe")
-        return recipe_from_json(data)
+            return recipe_from_json(data.get("recipe")), checked_seed(data.get("seed", 0))
+        return recipe_from_json(data), 0
 
 
 def _run_here(

@@ -10,7 +10,7 @@ import sys
 import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -23,6 +23,7 @@ from vidlab.batch.staging import Stager
 from vidlab.clip import Clip
 from vidlab.errors import BadValueError, MediaError, about, brief
 from vidlab.files import PathLike
+from vidlab.parallel import threads
 from vidlab.recipe.recipe import Recipe
 from vidlab.recipe.scene import checked_seed
 
@@ -154,17 +155,16 @@ class Loader:
             yield from self._from_memory(groups)
             return
         waiting: deque[tuple[list[Item], Future[Finish]]] = deque()
-        pool = ThreadPoolExecutor(_THREADS, "vidlab")
-        try:
-            for group in groups:
-                waiting.append((group, pool.submit(self._prepare, group)))
-                if len(waiting) > _AHEAD:
+        with threads(_THREADS) as pool:
+            try:
+                for group in groups:
+                    waiting.append((group, pool.submit(self._prepare, group)))
+                    if len(waiting) > _AHEAD:
+                        yield waiting[0][0], waiting.popleft()[1].result()
+                while waiting:
                     yield waiting[0][0], waiting.popleft()[1].result()
-            while waiting:
-                yield waiting[0][0], waiting.popleft()[1].result()
-        finally:
-            waiting.clear()
-            pool.shutdown(cancel_futures=True)
+            finally:
+                waiting.clear()
 
     def _from_memory(self, groups: Iterator[list[Item]]) -> Iterator[tuple[list[Item], Finish]]:
         """Small batches are rendered several at a time, as a launch costs more than they do."""

@@ -37,11 +37,7 @@ def recipe_code(recipe: Recipe, target: str, clip: Clip | None, bake: bool, seed
                 )
     plan = recipe.plan(clip.scene(seed=seed))
     if target == "vidlab":
-        steps = [
-            _baked(step, stage.params)
-            for step, stage in zip(recipe.steps, plan.stages, strict=True)
-        ]
-        return Code(lambda writer: _definition(recipe.replace(steps=steps), writer))
+        return Code(lambda writer: _definition(baked(recipe, plan), writer))
     language: Any = {"dali": dali, "opencv": opencv}[target]
     for step, stage in zip(recipe.steps, plan.stages, strict=True):
         with about(type(step).__name__):
@@ -57,8 +53,13 @@ def _definition(recipe: Recipe, writer: Writer) -> str:
     return writer.script(writer.statement("recipe = ", recipe))
 
 
-def _baked(step: Step, at: Any) -> Step:
-    """The step with each random value as it was drawn."""
+def baked(recipe: Recipe, plan: Plan) -> Recipe:
+    """The recipe with each random value as it was drawn for this plan."""
+    drawn = [stage.params for stage in plan.stages]
+    return recipe.replace(steps=list(map(_baked_step, recipe.steps, drawn)))
+
+
+def _baked_step(step: Step, at: Any) -> Step:
     drawn = {}
     for name in step.fields if at else ():
         if any(isinstance(leaf, Drawn) for leaf in leaves_of(getattr(step, name))):

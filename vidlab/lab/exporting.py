@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vidlab.clip import Clip
 from vidlab.export.script import script
-from vidlab.export.targets import _baked
+from vidlab.export.targets import baked
 from vidlab.lab.snapshot import Snapshot
 from vidlab.recipe.code import Code
 
@@ -17,8 +17,7 @@ def code(snapshot: Snapshot, clip: Clip, target: str, bake: bool) -> Code:
     if target != "vidlab":
         return recipe.to_code(target, clip, bake=bake, seed=seed)
     if bake:
-        drawn = [stage.params for stage in snapshot.plan().stages]
-        recipe = recipe.replace(steps=list(map(_baked, recipe.steps, drawn)))
+        recipe = baked(recipe, snapshot.plan())
     return script(clip, recipe, seed if recipe.is_random else 0)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from vidlab.arrays import Pixels
 from vidlab.media.encoders import Footage
 from vidlab.media.pictures import encode_png
-from vidlab.parallel import core_count
+from vidlab.parallel import core_count, threads
 
 
 def write_folder(folder: Path, footage: Footage) -> None:
@@ -21,7 +20,7 @@ def write_folder(folder: Path, footage: Footage) -> None:
         (folder / f"{number:0{digits}}.png").write_bytes(encode_png(frame))
 
     start = 0
-    with ThreadPoolExecutor(core_count()) as pool:
+    with threads(core_count()) as pool:
         for chunk in footage.chunks:
             list(pool.map(write, range(start, start := start + len(chunk)), chunk))
 

@@ -24,6 +24,7 @@ from vidlab.recipe.random import Chance, Random
 
 LINE_LENGTH = 88
 LONGEST_INLINE = 64  # numbers, where there is a file for more
+_LONGEST_LAID_OUT = 2000
 INDENT = "    "
 
 
@@ -147,11 +148,21 @@ class Writer:
         return repr(value)
 
     def _array(self, array: np.ndarray) -> str | tuple[str, list[tuple[str, Any]], str]:
+        if not self.data_name and array.size > _LONGEST_LAID_OUT:
+            return self._dump(array)
         if not self.data_name or array.size <= LONGEST_INLINE:
             return self._parts(array.tolist())
         name = self._stored.setdefault(comparable(array), f"table{len(self._stored) + 1}")
         self.data[name] = array
         return f'data["{name}"]'
+
+    def _dump(self, array: np.ndarray) -> str:
+        """A row a line. Laying out number by number would take seconds."""
+        if (key := comparable(array)) not in self._stored:
+            if np.isnan(array).any():
+                self.imports.add("from math import nan")
+            self._stored[key] = "[\n" + "".join(f"{INDENT}{row},\n" for row in array.tolist()) + "]"
+        return self._stored[key]
 
     def _long_keys(self, keys: Mapping[float, Any]) -> str:
         """Keys from two stored arrays, and after them the few that are more than numbers."""

@@ -12,7 +12,8 @@ import vidlab as vl
 from tests.lab.browser.opened import CLIP, SPIN, OpenedLab
 from tests.lab.driver import Driver, middle
 from tests.lab.footage import SIZE, pattern
-from tests.lab.hosts import Notebook, free_port, serving, wait_for
+from tests.lab.hosts import Notebook, free_port, serving
+from tests.lab.waiting import wait_for
 
 
 def test_draw_a_point_drag_a_key_and_run_the_exported_code(open_lab, tmp_path):

@@ -11,8 +11,9 @@ import vidlab as vl
 from tests.lab.browser.opened import CLIP, SPIN, OpenedLab
 from tests.lab.driver import middle
 from tests.lab.footage import SIZE, pattern
-from tests.lab.hosts import Notebook, wait_for
+from tests.lab.hosts import Notebook
 from tests.lab.slow_link import SlowLink
+from tests.lab.waiting import wait_for
 
 # Real events on the real controls, with no pause for the kernel between them.
 _RANDOM_EDITS = """async (root, edits) => {

@@ -11,7 +11,8 @@ import pytest
 import vidlab as vl
 from tests.lab.driver import Driver
 from tests.lab.footage import SIZE, pattern
-from tests.lab.hosts import free_port, serving, wait_for
+from tests.lab.hosts import free_port, serving
+from tests.lab.waiting import wait_for
 from vidlab.lab.launch import launch, own_copy
 
 

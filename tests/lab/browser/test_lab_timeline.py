@@ -8,7 +8,8 @@ import vidlab as vl
 from tests.lab.browser.opened import CLIP, SPIN, OpenedLab
 from tests.lab.driver import box_of, middle
 from tests.lab.footage import SIZE
-from tests.lab.hosts import Notebook, wait_for
+from tests.lab.hosts import Notebook
+from tests.lab.waiting import wait_for
 
 START = {0: 0, 30: 40, 59: -20}
 _RECORD_FRAMES = """(canvas) => {
