@@ -36,11 +36,9 @@ def table(footage: vl.Clip, scratch: Path) -> str:
 
     def with_vidstab() -> Path:
         ffmpeg = ["ffmpeg", "-v", "error", "-i", shake.path.name, "-vf"]
-        subprocess.run(
-            [*ffmpeg, "vidstabdetect=tripod=1", "-f", "null", "-"], cwd=scratch, check=True
-        )
+        subprocess.run([*ffmpeg, "vidstabdetect", "-f", "null", "-"], cwd=scratch, check=True)
         encoding = ["-c:v", "libx264", "-preset", "veryfast", "-crf", "18", "vidstab.mp4"]
-        mend = "vidstabtransform=tripod=1:optzoom=0:crop=black"
+        mend = "vidstabtransform=smoothing=1000:optzoom=0:crop=black"
         subprocess.run([*ffmpeg, mend, *encoding], cwd=scratch, check=True)
         return scratch / "vidstab.mp4"
 
@@ -61,7 +59,7 @@ def table(footage: vl.Clip, scratch: Path) -> str:
         line("`vl.track`, ten points, one click each", tracked, error),
         line("`cv2.calcOpticalFlowPyrLK`, chained", lambda: chained_flow(clip, clicks), error),
         line("`vl.track` without points, `Stabilize`, to MP4", with_vidlab, remains),
-        line("ffmpeg's `vidstab` as a tripod, to MP4", with_vidstab, remains),
+        line("ffmpeg's `vidstab`, smoothed over the whole clip, to MP4", with_vidstab, remains),
     )
 
 

@@ -112,7 +112,7 @@ def _writing(clip: vl.Clip, scratch: Path) -> Iterator[Row]:
         8 * timed(lambda: [cv2.imencode(".jpg", frame) for frame in frames]),
     )
     yield Row(
-        "Read them",
+        "Read 240 × 640×360 from TFRecord",
         timed(lambda: [each.numpy() for each, _ in vl.read_tfrecord(path)]),
         "OpenCV's JPEG alone",
         8 * timed(lambda: [cv2.imdecode(jpeg, cv2.IMREAD_COLOR) for jpeg in jpegs]),
