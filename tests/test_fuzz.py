@@ -7,9 +7,11 @@ import random
 from pathlib import Path
 
 import everything
+import numpy as np
 import pytest
 
 import vidlab as vl
+from tests.lab.page import Page, key_point, set_angle
 from vidlab.lab.labfile import with_saved_points
 
 STORED = Path(__file__).parent / "stored"
@@ -145,3 +147,21 @@ def test_formulas():
             vl.Recipe(vl.Translate(vl.Expr(formula(random.Random(seed), 3))))(clip)
             accepted += 1
     assert accepted
+
+
+def test_widget_messages(tmp_path, monkeypatch):
+    """Each gets an answer, and leaves a lab that renders and a file that opens again."""
+    monkeypatch.setenv("VIDLAB_STATE_DIR", str(tmp_path))
+    clip, file = everything.clip(), tmp_path / "a.lab.json"
+    lab = vl.Lab(clip, vl.Recipe(vl.Rotate(5)), file=file)
+    page, outcomes = Page(lab), set()
+    ops = [set_angle({"curve": [{"frame": 1, "value": 2}]}), key_point("left", 2, [3, 4])]
+    ops += [{"op": "add_step", "id": "new", "name": "Scale"}, {"op": "undo"}]
+    run = {"start": 1, "count": 2, "width": 32, "quality": 80, "source": True, "trail": 1}
+    for seed in SEEDS:
+        rng = random.Random(seed)
+        edit = page.make(with_odd_value(rng.choice(ops), rng))
+        wanted = with_odd_value(run | {"step": "0:Rotate"}, rng)
+        outcomes.add(bool(page.sync(edits=[edit], run=wanted)["rejected"]))
+    assert outcomes == {True, False}
+    np.testing.assert_array_equal(vl.Lab(clip, file=file).result.numpy(), lab.result.numpy())

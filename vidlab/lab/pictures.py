@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from vidlab import devices
-from vidlab.arrays import Ints, Pixels
+from vidlab.arrays import Ints, whole_number, Pixels
 from vidlab.clip import Clip
-from vidlab.errors import BadValueError
+from vidlab.errors import BadValueError, about
 from vidlab.lab import doubts
 from vidlab.lab.handles import Handles
 from vidlab.lab.snapshot import Footage, Snapshot
@@ -26,10 +26,18 @@ from vidlab.recipe.recipe import Recipe
 CACHE_BYTES = 256 << 20  # of decoded frames, for one lab
 LABS_WITH_CACHES = 3
 THUMBNAIL_HEIGHT = 64
+_RUN_BOUNDS = {"count": (1, 1000), "quality": (1, 100), "trail": (0, 1000), "draws": (0, 64)}
 
 # Rerunning a cell leaves its old lab alive, so only the labs last looked at keep decoded frames.
 _recent: list[weakref.ref[Pictures]] = []
 _recent_lock = threading.Lock()
+
+
+def _check(run: dict[str, Any]) -> None:
+    for name, (low, high) in _RUN_BOUNDS.items():
+        if run.get(name) is not None:
+            with about(name):
+                whole_number(run[name], low, high)
 
 
 def thumbnail(footage: Footage, frame: int) -> bytes:
@@ -66,6 +74,7 @@ class Pictures:
 
     def run(self, snapshot: Snapshot, run: dict[str, Any]) -> tuple[dict[str, Any], list[bytes]]:
         """The reply and its buffers, as `RunReply` in js/src/protocol.ts lays them out."""
+        _check(run)
         timeline = np.arange(run["start"], run["start"] + run["count"])
         first, *others = self._previewers_for(snapshot.footage)
         frames = snapshot.frames_within(timeline)

@@ -214,6 +214,8 @@ class Snapshot:
         for name, count in Counter(point.name for point in self.points).items():
             if count > 1:
                 raise BadValueError(f"there is already a point named {name!r}")
+        if not all(isinstance(id_, str) for id_ in (*self.step_ids, *(p.id for p in self.points))):
+            raise BadValueError("an id is text")
         ids = [*self.step_ids, *(f"point {point.id}" for point in self.points)]
         if len(set(ids)) != len(self.recipe.steps) + len(self.points):
             raise BadValueError("each step and each point needs an id of its own")
