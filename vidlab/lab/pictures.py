@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from vidlab import devices
-from vidlab.arrays import Ints, whole_number, Pixels
+from vidlab.arrays import Ints, Pixels, whole_number
 from vidlab.clip import Clip
 from vidlab.errors import BadValueError, about
 from vidlab.lab import doubts
