@@ -63,10 +63,12 @@ def run_all(
 
 
 @contextmanager
-def threads(count: int) -> Iterator[ThreadPoolExecutor]:
+def threads(
+    count: int, on_start: Callable[[], object] | None = None
+) -> Iterator[ThreadPoolExecutor]:
     """A pool whose threads have all ended when it is left. Work that has not begun is dropped."""
     name = f"vidlab-{next(_pool_numbers)}"
-    pool = ThreadPoolExecutor(count, name)
+    pool = ThreadPoolExecutor(count, name, on_start)
     try:
         yield pool
     finally:

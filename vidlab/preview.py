@@ -22,7 +22,6 @@ from vidlab.recipe.recipe import Recipe
 from vidlab.render.dispatch import render
 from vidlab.render.jobs import Job
 
-CACHE_BYTES = 512 << 20
 _SIZES_KEPT = 2  # a drag may be shown smaller than the picture at rest
 
 
@@ -56,19 +55,15 @@ class _Shelf:
 class Previewer:
     """Previews of one clip. It keeps the latest source frames, so that edits need no decoding."""
 
-    def __init__(self, clip: Clip, cache_bytes: int = CACHE_BYTES) -> None:
+    def __init__(self, clip: Clip, cache_bytes: int) -> None:
         self._pixels = clip.without_points(*clip.points)
-        self.clip = clip  # may be replaced by one that differs only in its points
+        self.clip = clip
         self._cache_bytes = cache_bytes
         self._shelves: dict[Size, _Shelf] = {}
         self._lock = threading.Lock()
 
-    def render(self, recipe: Recipe, frames: Sequence[int], width: int, seed: int = 0) -> Preview:
-        """These frames, with the source at most `width` wide and the result in proportion."""
-        return self.draw(recipe.plan(self.clip.scene(np.asarray(frames), seed=seed)), width)
-
     def draw(self, plan: Plan, width: int, with_source: bool = True) -> Preview:
-        """As `render`, for a plan that was made on some of this clip's frames."""
+        """The plan's frames, with the source at most `width` wide and the result in proportion."""
         clip, frames = self.clip, plan.scene.frames.tolist()
         scale = min(1, width / clip.width)
         with self._lock, devices.using(clip.device):
@@ -105,7 +100,7 @@ def _downloaded(pixels: DeviceArray) -> Pixels:
 
 
 def preview(clip: Clip, recipe: Recipe, frames: Sequence[int], width: int) -> Preview:
-    return Previewer(clip, 0).render(recipe, frames, width)
+    return Previewer(clip, 0).draw(recipe.plan(clip.scene(np.asarray(frames))), width)
 
 
 def _scaled_size(size: Size, scale: float) -> Size:

@@ -6,7 +6,7 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ from vidlab.clip import Clip
 from vidlab.errors import BadValueError, about, brief
 from vidlab.files import PathLike
 from vidlab.media.encoders import FORMATS
-from vidlab.parallel import core_count
+from vidlab.parallel import core_count, threads
 from vidlab.progress import Progress, reporting
 from vidlab.recipe.recipe import Recipe
 from vidlab.recipe.scene import checked_seed
@@ -152,11 +152,9 @@ def _run_here(
         return job.run(task, own.device, progress)
 
     workers = max(2, len(places), core_count() // 2)
-    pool = ThreadPoolExecutor(workers, "vidlab", lambda: setattr(own, "device", next(turns)))
-    try:
-        yield from (
-            future.result() for future in as_completed([pool.submit(run, task) for task in tasks])
-        )
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
+    with threads(workers, lambda: setattr(own, "device", next(turns))) as pool:
+        try:
+            for future in as_completed([pool.submit(run, task) for task in tasks]):
+                yield future.result()
+        finally:
+            stop.set()

@@ -33,7 +33,7 @@ def apply(frames, points=None{extra}):
 
 class Module:
     def __init__(self, writer: Writer, shape: tuple[int, ...]) -> None:
-        self._writer, self._shape = writer, shape
+        self._writer = writer
         self._tables = [writer.statement("SHAPE = ", shape)]
         self._helpers: dict[str, None] = {}
         self._counts = Counter[str]()

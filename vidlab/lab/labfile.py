@@ -8,7 +8,6 @@ import weakref
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
 
 from vidlab.arrays import Floats
 from vidlab.clip import Clip
@@ -16,7 +15,16 @@ from vidlab.errors import BadValueError
 from vidlab.lab.snapshot import Footage, Held, Point, Snapshot, Tracked
 from vidlab.points.positions import Positions
 from vidlab.recipe.curve import Track
-from vidlab.recipe.storage import recipe_from_json, recipe_to_json, value_from_json, value_to_json
+from vidlab.recipe.storage import (
+    StoredModel,
+    check_header,
+    format_errors,
+    parse_json,
+    recipe_from_json,
+    recipe_to_json,
+    value_from_json,
+    value_to_json,
+)
 
 FORMAT = "vidlab.lab"
 VERSION = 1
@@ -25,11 +33,7 @@ VERSION = 1
 _dense_json: weakref.WeakKeyDictionary[Held, bytes] = weakref.WeakKeyDictionary()
 
 
-class _Model(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
-
-
-class _Point(_Model):
+class _Point(StoredModel):
     id: str
     name: str
     color: str
@@ -37,7 +41,7 @@ class _Point(_Model):
     dense: dict[str, Any] | None
 
 
-class _LabFile(_Model):
+class _LabFile(StoredModel):
     format: Literal["vidlab.lab"]
     version: Literal[1]
     footage: str
@@ -94,22 +98,10 @@ def _unpacked(text: str | None, *shape: int) -> Floats | None:
 
 
 def load(content: bytes, footage: Footage) -> tuple[Snapshot, dict[str, int]]:
-    try:
-        data = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise BadValueError(f"it is not JSON ({error})") from None
-    if not isinstance(data, dict) or data.get("format") != FORMAT:
-        raise BadValueError("it is not a vidlab lab file")
-    if isinstance(version := data.get("version"), int) and version > VERSION:
-        raise BadValueError(
-            f"it has format version {version}, and this vidlab reads up to {VERSION}; "
-            "upgrade vidlab"
-        )
-    try:
+    data = parse_json(content)
+    check_header(data, "lab file", FORMAT, VERSION)
+    with format_errors():
         stored = _LabFile.model_validate(data)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise BadValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     if stored.footage != footage.identity:
         raise BadValueError("it was made on another video, or on another cut or size of this one")
     points = tuple(

@@ -24,11 +24,11 @@ FORMAT = "vidlab.recipe"
 VERSION = 1
 
 
-class _Model(BaseModel):
+class StoredModel(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
 
-class _CurveKey(_Model):
+class _CurveKey(StoredModel):
     frame: float
     value: float
     ease: Ease | None = None
@@ -36,22 +36,22 @@ class _CurveKey(_Model):
     right: list[float] | None = None
 
 
-class _Curve(_Model):
+class _Curve(StoredModel):
     curve: list[_CurveKey]
     ease: Ease = "smooth"
 
 
-class _TrackKey(_Model):
+class _TrackKey(StoredModel):
     frame: float
     xy: list[float] | None
 
 
-class _Track(_Model):
+class _Track(StoredModel):
     track: list[_TrackKey]
     ease: Ease = "linear"
 
 
-class _Recipe(_Model):
+class _Recipe(StoredModel):
     format: Literal["vidlab.recipe"]
     version: Literal[1]
     fill: JsonValue = 0
@@ -92,12 +92,12 @@ def value_to_json(value: Any) -> Any:
 def value_from_json(data: Any) -> Any:
     match data:
         case {"curve": _}:
-            with _format_errors():
+            with format_errors():
                 curve = _Curve.model_validate(data)
             keys = [Key(**key.model_dump(exclude={"frame"})) for key in curve.curve]
             return Curve(_by_frame(curve.curve, keys), curve.ease)
         case {"track": _}:
-            with _format_errors():
+            with format_errors():
                 track = _Track.model_validate(data)
             return Track(_by_frame(track.track, [key.xy for key in track.track]), track.ease)
         case {"expr": text, **rest} if not rest:
@@ -164,14 +164,18 @@ def recipe_to_json(recipe: Recipe) -> dict[str, Any]:
     }
 
 
-def recipe_from_json(data: Any) -> Recipe:
-    if not isinstance(data, dict) or data.get("format") != FORMAT:
-        raise BadValueError("it is not a vidlab recipe")
-    if isinstance(version := data.get("version"), int) and version > VERSION:
+def check_header(data: Any, kind: str, format: str, newest: int) -> None:
+    if not isinstance(data, dict) or data.get("format") != format:
+        raise BadValueError(f"it is not a vidlab {kind}")
+    if isinstance(version := data.get("version"), int) and version > newest:
         raise BadValueError(
-            f"it has format version {version}; this vidlab reads up to {VERSION}, so upgrade it"
+            f"it has format version {version}, and this vidlab reads up to {newest}; upgrade vidlab"
         )
-    with _format_errors():
+
+
+def recipe_from_json(data: Any) -> Recipe:
+    check_header(data, "recipe", FORMAT, VERSION)
+    with format_errors():
         stored = _Recipe.model_validate(data)
         steps = [step_from_json(step) for step in stored.steps]
     return Recipe(*steps, **stored.model_dump(include={"fill", "interpolation", "antialias"}))
@@ -185,12 +189,16 @@ def save_recipe(recipe: Recipe, path: PathLike, overwrite: bool) -> None:
         draft.write_text(f'{{\n{options}  "steps": [\n{steps}\n  ]\n}}\n', encoding="utf-8")
 
 
+def parse_json(content: bytes) -> Any:
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise BadValueError(f"it is not JSON ({error})") from None
+
+
 def read_json(path: PathLike) -> Any:
-    with file_errors("read", path), Path(path).expanduser().open("rb") as file:
-        try:
-            return json.load(file)
-        except (ValueError, RecursionError) as error:
-            raise BadValueError(f"{path}: it is not JSON ({error})") from None
+    with file_errors("read", path), about(str(path)):
+        return parse_json(Path(path).expanduser().read_bytes())
 
 
 def load_recipe(path: PathLike) -> Recipe:
@@ -207,7 +215,7 @@ def _is_replaceable(path: PathLike) -> bool:
 
 
 @contextmanager
-def _format_errors() -> Iterator[None]:
+def format_errors() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
