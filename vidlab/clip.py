@@ -291,21 +291,26 @@ class Clip:
             return self._render()
         frames = devices.empty_pixels(self.shape, "cpu")
         start = 0
-        for chunk in self.chunks():
+        for chunk in self.chunks(copy=False):
             chunk.get(out=frames[start : (start := start + len(chunk))])
         return frames
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.numpy(), dtype)
 
-    def chunks(self) -> Iterator[DeviceArray]:
-        """The frames on the clip's device, in order, as arrays of a bounded size."""
+    def chunks(self, *, copy: bool = True) -> Iterator[DeviceArray]:
+        """The frames on the clip's device, in order, as arrays of a bounded size.
+
+        With `copy=False` they may be the clip's own memory, as from `array`.
+        """
+        held = None if copy else job_lists.held(self.contents.jobs, self.device)
         # Frames that were shrunk still take their source's time, which Ctrl+C must wait out.
         read = max(math.prod(job.source.size) for job in self.contents.jobs) // _CHUNK_SHRINKAGE
         pixels = max(self.width * self.height, read)
         count = max(1, _CHUNK_BYTES[self.device.split(":")[0]] // (3 * pixels))
         for start in range(0, len(self), count):
-            yield self._render(np.arange(start, min(start + count, len(self))))
+            stop = min(start + count, len(self))
+            yield self._render(np.arange(start, stop)) if held is None else held[start:stop]
 
     def load(self) -> Clip:
         """The same clip, held in the device's memory, so that recipes need not decode it again."""

@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from vidlab.arrays import DeviceArray, Pixels
 from vidlab.errors import BadValueError, DeviceError, brief
@@ -109,8 +108,11 @@ def empty_pixels(shape: tuple[int, ...], device: str) -> DeviceArray:
         with using(device) as cupy:
             return cupy.empty(shape, np.uint8)
     # The system hands out more than it has, and kills the process once that is touched.
-    if size > _SURELY_FITS and size > (free := psutil.virtual_memory().available):
-        raise _too_large(size, free, "the host")
+    if size > _SURELY_FITS:
+        import psutil
+
+        if size > (free := psutil.virtual_memory().available):
+            raise _too_large(size, free, "the host")
     try:
         memory = np.empty(size + _ALIGNMENT, np.uint8)
     except MemoryError:

@@ -24,7 +24,7 @@ from vidlab.progress import Progress, reporting
 from vidlab.timing import even_timing
 
 _STILL_WRITERS = {"": write_folder, ".npy": write_npy}
-_FRAMES_A_REPORT = 8
+_FRAMES_A_REPORT = 16
 
 
 def save(
@@ -109,7 +109,7 @@ def _host_chunks(
 ) -> Generator[Pixels, None, None]:
     """A few frames at a time, while a thread renders the next ones."""
     done = 0
-    with ahead(map(devices.to_host, clip.chunks())) as chunks:
+    with ahead(map(devices.to_host, clip.chunks(copy=draw_points))) as chunks:
         for chunk in chunks:
             if draw_points:
                 overlay.draw_points(chunk, clip.points, done)

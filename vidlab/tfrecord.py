@@ -5,7 +5,6 @@ from __future__ import annotations
 import gzip
 import itertools
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +19,8 @@ from vidlab.files import PathLike, atomic_write
 from vidlab.history import Made
 from vidlab.media.images import EncodedPictures
 from vidlab.media.memory import check_channels
-from vidlab.media.pictures import encode_jpeg
+from vidlab.media.pictures import encode_all
 from vidlab.media.records import MAX_RECORD_BYTES, SequenceExample, read_records, write_record
-from vidlab.parallel import core_count, threads
 from vidlab.timing import even_timing
 
 _NO_MORE = object()
@@ -48,7 +46,6 @@ def write_tfrecord(
     with (
         atomic_write(path, overwrite=overwrite) as draft,
         opener(draft, "wb") as file,
-        threads(core_count()) as pool,
     ):
         for number, (clip, label) in enumerate(pairs):
             if clip is _NO_MORE or (label is _NO_MORE and labels is not None):
@@ -59,10 +56,10 @@ def write_tfrecord(
             with about(f"clip {number}"):
                 if not isinstance(clip, Clip):
                     raise BadValueError(f"expected a Clip, not {brief(clip)}")
-                write_record(file, _example(clip, label, quality, pool))
+                write_record(file, _example(clip, label, quality))
 
 
-def _example(clip: Clip, label: Any, quality: int, pool: ThreadPoolExecutor) -> Any:
+def _example(clip: Clip, label: Any, quality: int) -> Any:
     example = SequenceExample()
     example.context.entries.add(key="fps").value.floats.value.append(clip.fps)
     if label is not _NO_MORE:
@@ -70,8 +67,8 @@ def _example(clip: Clip, label: Any, quality: int, pool: ThreadPoolExecutor) -> 
         for row in _label_rows(label):
             features.add().floats.value.extend(row)
     frames, size = example.lists.entries.add(key="frames").value.items, 0
-    for chunk in map(devices.to_host, clip.chunks()):
-        for jpeg in pool.map(encode_jpeg, chunk, itertools.repeat(quality)):
+    for chunk in map(devices.to_host, clip.chunks(copy=False)):
+        for jpeg in encode_all(chunk, quality):
             if (size := size + len(jpeg) + 16) > MAX_RECORD_BYTES:
                 raise BadValueError("a record holds 2 GiB at most; write clip.sequences(n) instead")
             frames.add().bytes.value.append(jpeg)

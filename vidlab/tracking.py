@@ -78,7 +78,9 @@ def _checked_keys(name: str, given: Any, clip: Clip) -> Track:
 
 def _gray_blocks(clip: Clip, span: range) -> Iterator[list[Pixels]]:
     def grays(part: range) -> Iterator[list[Pixels]]:
-        for chunk in clip.without_points(*clip.points)[min(part) : max(part) + 1].chunks():
+        for chunk in clip.without_points(*clip.points)[min(part) : max(part) + 1].chunks(
+            copy=False
+        ):
             yield [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in devices.to_host(chunk)]
 
     if span and span.step > 0:

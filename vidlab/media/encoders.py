@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -30,9 +30,6 @@ class Footage:
     fps: float
     chunks: Iterable[Pixels]
     sound: Sound | None = None
-
-    def frames(self) -> Iterator[Pixels]:
-        return itertools.chain.from_iterable(self.chunks)
 
 
 @dataclass(frozen=True)
@@ -131,9 +128,9 @@ def encode(
                 packet.duration = lasting[packet.pts]
                 container.mux(packet)
 
-        for pixels, start, duration in zip(footage.frames(), starts, durations, strict=True):
+        frames = itertools.chain.from_iterable(map(convert, footage.chunks))
+        for frame, start, duration in zip(frames, starts, durations, strict=True):
             if duration:
-                frame = convert(pixels)
                 frame.pts, frame.time_base = int(start), tick
                 write(frame)
                 if copier:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import av
@@ -14,12 +14,13 @@ from av.video.reformatter import ColorRange
 
 from vidlab.arrays import Pixels, Size
 
-Converter: TypeAlias = Callable[[Pixels], av.VideoFrame]
+Converter: TypeAlias = Callable[[Pixels], Iterator[av.VideoFrame]]  # from (F, H, W, 3)
 
 _BT709 = 1  # its code point for matrix, primaries and transfer alike
 _LUMA = np.array([0.2126, 0.7152, 0.0722])
 _DIFFERENCES = np.array([((0, 0, 1) - _LUMA) / 1.8556, ((1, 0, 0) - _LUMA) / 1.5748])
 _TO_YUV = np.column_stack([np.vstack([219 * _LUMA, 224 * _DIFFERENCES]) / 255, (16, 128, 128)])
+_BYTES_AT_ONCE = 4 << 20
 _PALETTE_SAMPLES = 40_000
 
 
@@ -27,9 +28,9 @@ def converter_for(encoder: Any) -> Converter:
     """It also tags the encoder with the colours that it will be given."""
     size, layout = (encoder.width, encoder.height), encoder.pix_fmt
     if layout == "pal8":
-        return _with_palettes(size)
+        return functools.partial(map, _with_palettes(size))
     if layout != "yuv420p":
-        return functools.partial(_blue_first, layout=layout)
+        return functools.partial(map, functools.partial(_blue_first, layout=layout))
     encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
     encoder.color_range = ColorRange.MPEG
     return functools.partial(_yuv420, size=size)
@@ -47,22 +48,29 @@ def _blue_first(pixels: Pixels, layout: str) -> av.VideoFrame:
     return frame
 
 
-def _yuv420(pixels: Any, size: Size) -> av.VideoFrame:
-    """Not by swscale, which is either slow or a level dark."""
-    height, width, _ = pixels.shape
-    if width % 2 or height % 2:
-        pixels = cv2.copyMakeBorder(pixels, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-    full = cv2.transform(pixels, _TO_YUV)
-    half = cv2.resize(full, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    frame = av.VideoFrame(*size, "yuv420p")
-    frame.colorspace, frame.color_range = _BT709, ColorRange.MPEG
-    for channel, (plane, yuv) in enumerate(zip(frame.planes, (full, half, half), strict=True)):
-        part = np.s_[: plane.height, : plane.width]
-        cv2.extractChannel(yuv[part], channel, _rows(plane)[part])
-    return frame
+def _yuv420(frames: Pixels, size: Size) -> Iterator[av.VideoFrame]:
+    """Not by swscale, which is either slow or a level dark.
+
+    Small frames go several at a time, as one tall picture, so that threads seldom need Python.
+    """
+    for part in np.array_split(frames, min(len(frames), frames.nbytes // _BYTES_AT_ONCE + 1)):
+        count, height, width, _ = part.shape
+        if width % 2 or height % 2:
+            part = np.pad(part, ((0, 0), (0, height % 2), (0, width % 2), (0, 0)), "edge")
+        full = cv2.transform(part.reshape(-1, *part.shape[2:]), _TO_YUV)
+        half = cv2.resize(full, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        for luma, chroma in zip(np.split(full, count), np.split(half, count), strict=True):
+            frame = av.VideoFrame(*size, "yuv420p")
+            frame.colorspace, frame.color_range = _BT709, ColorRange.MPEG
+            for channel, plane in enumerate(frame.planes):
+                shown = np.s_[: plane.height, : plane.width]
+                cv2.extractChannel(
+                    (chroma if channel else luma)[shown], channel, _rows(plane)[shown]
+                )
+            yield frame
 
 
-def _with_palettes(size: Size) -> Converter:
+def _with_palettes(size: Size) -> Callable[[Pixels], av.VideoFrame]:
     """Gives each frame the 256 colours that suit it. Ordered dither keeps still parts still."""
     graph = av.filter.Graph()
     source = graph.add("buffer", f"video_size={size[0]}x{size[1]}:pix_fmt=rgb24:time_base=1/1")

@@ -25,7 +25,7 @@ def encode_jpeg(rgb: Pixels, quality: int = 85) -> bytes:
     return _encode(".jpg", rgb, cv2.IMWRITE_JPEG_QUALITY, quality)
 
 
-def encode_all(pictures: Sequence[Pixels], quality: int | None) -> list[bytes]:
+def encode_all(pictures: Sequence[Pixels] | Pixels, quality: int | None) -> list[bytes]:
     """JPEGs of this quality, or without one PNGs, made on all cores."""
     encode = encode_png if quality is None else functools.partial(encode_jpeg, quality=quality)
     threads = min(core_count(), sum(each.size for each in pictures) // _SAMPLES_A_THREAD)

@@ -6,23 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from vidlab.arrays import Pixels
 from vidlab.media.encoders import Footage
-from vidlab.media.pictures import encode_png
-from vidlab.parallel import core_count, threads
+from vidlab.media.pictures import encode_all
 
 
 def write_folder(folder: Path, footage: Footage) -> None:
     folder.mkdir()
     digits = max(6, len(str(len(footage.times) - 1)))
-
-    def write(number: int, frame: Pixels) -> None:
-        (folder / f"{number:0{digits}}.png").write_bytes(encode_png(frame))
-
-    start = 0
-    with threads(core_count()) as pool:
-        for chunk in footage.chunks:
-            list(pool.map(write, range(start, start := start + len(chunk)), chunk))
+    encoded = (png for chunk in footage.chunks for png in encode_all(chunk, None))
+    for number, png in enumerate(encoded):
+        (folder / f"{number:0{digits}}.png").write_bytes(png)
 
 
 def write_npy(path: Path, footage: Footage) -> None:

@@ -132,12 +132,15 @@ def _deeplabcut(sheet: Sheet) -> Points:
         raise BadValueError(
             "DeepLabCut's header needs a bodyparts row, and x and y in its coords row"
         )
-    body = sheet.body(len(coords), list(range(places[0])))
+    body = sheet.body(len(coords), list(range(places[0] - 1)))
     rows = [levels.get(name, []) + [""] * len(coords) for name in ("individuals", "bodyparts")]
-    index = body.texts(places[0] - 1)
-    if "" in index:
+    column = places[0] - 1
+    index = (
+        body.numbers(column) if body.is_numeric(column) else np.array(body.texts(column), object)
+    )
+    if (blank := pd.isna(index) | (index == "")).any():
         raise BadValueError(
-            f"line {body.table.index[index.index('')]} has no frame number or picture"
+            f"line {body.table.index[blank.argmax()]} has no frame number or picture"
         )
     labels = [(rows[0][place], rows[1][place], coords[place]) for place in places]
     return deeplabcut_points(
@@ -145,13 +148,13 @@ def _deeplabcut(sheet: Sheet) -> Points:
     )
 
 
-def deeplabcut_points(
-    index: Sequence[Any], labels: Sequence[tuple[str, str, str]], values: Any
-) -> Points:
+def deeplabcut_points(index: Any, labels: Sequence[tuple[str, str, str]], values: Any) -> Points:
     """`index` is frame numbers or pictures; `labels` is each column's (individual, part, coord)."""
-    numbered = pd.to_numeric(pd.Series(index).astype(str).str.replace(",", "."), errors="coerce")
+    numbered = pd.Series(index)
+    if numbered.dtype.kind not in "fiu":
+        numbered = pd.to_numeric(numbered.astype(str).str.replace(",", "."), errors="coerce")
     by_picture = bool(numbered.isna().any())
-    frames = [frame_in(str(entry)) for entry in index] if by_picture else numbered.tolist()
+    frames: Any = [frame_in(str(entry)) for entry in index] if by_picture else numbered.to_numpy()
     if by_picture and (numbered.notna().any() or None in frames):
         odd = index[frames.index(None) if None in frames else int(numbered.isna().argmax())]
         raise BadValueError(f"{brief(odd)} is neither a frame number nor a picture's name with one")

@@ -44,7 +44,7 @@ class Sheet:
     def find(cls, text: str, words: set[str]) -> Sheet | None:
         head = io.StringIO(text[:_CHARACTERS_TO_HEADER], newline="")
         for number, line in enumerate(itertools.islice(head, _LINES_TO_HEADER)):
-            for delimiter in ",;\t|":
+            for delimiter in ",;\t|" if all(word in line.casefold() for word in words) else ():
                 cells = [
                     cell.strip().strip('"').strip().casefold() for cell in line.split(delimiter)
                 ]
@@ -94,7 +94,7 @@ class Sheet:
             )
             raise BadValueError(f"its rows do not parse: {cause.strip()}") from None
         table.index += self._line + 1
-        table = table.dropna(how="all")
+        table = table if table[0].notna().all() else table.dropna(how="all")
         if (spilled := table.iloc[:, width:].notna().any(axis=1)).any():
             raise BadValueError(f"line {spilled.idxmax()} has more cells than the header")
         return Body(
@@ -115,10 +115,13 @@ class Body:
         codes, cells = pd.factorize(self.table[column].fillna("").to_numpy(object))
         return np.array([unguarded(str(cell)) for cell in cells], object)[codes].tolist()
 
+    def is_numeric(self, column: int) -> bool:
+        return self.table[column].dtype.kind in "fiu"
+
     def numbers(self, column: int, required: bool = False) -> Floats:
         cells = self.table[column]
         values = cells
-        if cells.dtype.kind not in "fiu":
+        if not self.is_numeric(column):
             text = cells.astype("string").str.strip().replace(_BLANK, pd.NA)
             commas, points = (text.str.contains(mark, regex=False, na=False) for mark in ",.")
             if commas.any() and (points.any() or self.decimal_point):

@@ -39,9 +39,9 @@ def identity(count: int) -> Floats:
 
 def around(center: Floats, xx: Any = 1, xy: Any = 0, yx: Any = 0, yy: Any = 1) -> Floats:
     """The linear map [[xx, xy], [yx, yy]], applied so that `center` stays where it is."""
-    matrices = np.zeros((len(center), 3, 3))
-    matrices[:, 0, 0], matrices[:, 0, 1], matrices[:, 1, 0], matrices[:, 1, 1] = xx, xy, yx, yy
-    matrices[:, :2, 2] = center - np.einsum("fij,fj->fi", matrices[:, :2, :2], center)
+    matrices, x, y = np.zeros((len(center), 3, 3)), center[:, 0], center[:, 1]
+    matrices[:, 0, 0], matrices[:, 0, 1], matrices[:, 0, 2] = xx, xy, x - (xx * x + xy * y)
+    matrices[:, 1, 0], matrices[:, 1, 1], matrices[:, 1, 2] = yx, yy, y - (yx * x + yy * y)
     matrices[:, 2, 2] = 1
     return matrices
 

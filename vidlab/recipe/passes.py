@@ -6,7 +6,7 @@ import dataclasses
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -153,10 +153,8 @@ class Filter(_Tabled):
         assert self.warp is not None
         # Nearest breaks ties upwards; the nudge keeps float32 from breaking them at random.
         nudge = max(*self.size, *self.source_size) * 2**-22 * (self.interpolation == "nearest")
-        start = _FROM_INDEX if self.bend is None else affine(xx=BEND_UNIT, yy=BEND_UNIT)
-        back = (invert(self.warp).reshape(-1, 3) @ start).reshape(-1, 3, 3)
-        back[:, :2] += (nudge - 0.5) * back[:, 2:]
-        return back
+        entries = invert(self.warp).reshape(-1, 9) @ _between_indices(nudge, self.bend is not None)
+        return entries.reshape(-1, 3, 3)
 
     @cached_property
     def to_bend(self) -> Floats:
@@ -184,11 +182,18 @@ class Filter(_Tabled):
         # The exponent is bounded because exp is slow where it underflows.
         weights = np.exp(np.maximum(distance**2 * (-0.5 / (sigmas * sigmas + 1e-12)), -40))
         weights *= distance <= radius
-        weights /= 2 * np.add.accumulate(weights)[-1] - 1  # in order, so alike for any row count
+        weights /= 2 * weights.sum(axis=0) - 1
         return weights.T.astype(np.float32)
 
 
 Pass: TypeAlias = Resample | Filter | Cover
+
+
+@lru_cache(maxsize=64)
+def _between_indices(nudge: float, bent: bool) -> Floats:
+    """9×9, that turns a flat matrix between positions into one between pixel indices."""
+    start = affine(xx=BEND_UNIT, yy=BEND_UNIT) if bent else _FROM_INDEX
+    return np.kron(affine(x=nudge - 0.5, y=nudge - 0.5).T, start).astype(float)
 
 
 def blur_table(sigma_x: Floats, sigma_y: Floats, radius: Floats, mix: Floats | float) -> Floats:

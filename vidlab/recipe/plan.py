@@ -5,8 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +19,7 @@ from vidlab.recipe.scene import Scene
 from vidlab.recipe.step import Bend, Effect, Hide, Move, Params, Step, Swap
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(NamedTuple):
     """A step as it was evaluated."""
 
     size: Size  # of the picture that reaches it
@@ -34,8 +32,7 @@ class Stage:
         return self.route.matrices
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     passes: tuple[Pass, ...]
     label_passes: tuple[Pass, ...]  # the same before antialiasing, for boxes and masks
     stages: tuple[Stage, ...]

@@ -26,7 +26,7 @@ def checked_seed(seed: int) -> int:
         return whole_number(seed, -(2**63), 2**64 - 1) % 2**64
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # not frozen, which is slow to make
 class Scene:
     """A clip without its pixels, on some or all of its frames."""
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 import inspect
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, dataclass_transform
 
@@ -28,33 +28,28 @@ class Swap(NamedTuple):
     mirrored: Bools  # the frames on which they trade names
 
 
-@dataclass(frozen=True)
-class Move:
+class Move(NamedTuple):
     matrices: Floats
     size: Size
     cuts: bool = False  # whether later steps see only what is inside `size`
     swap: Swap | None = None
 
 
-@dataclass(frozen=True)
-class Bend:
+class Bend(NamedTuple):
     table: Floats  # as route.py describes it
 
 
-@dataclass(frozen=True)
-class Hide:
+class Hide(NamedTuple):
     discs: Floats  # as a Cover holds them
 
 
-@dataclass(frozen=True)
-class Blur:
+class Blur(NamedTuple):
     sigma: Floats
     radius: Floats
     mix: Floats | float = 1
 
 
-@dataclass(frozen=True)
-class Tint:
+class Tint(NamedTuple):
     matrices: Floats
 
 
@@ -76,6 +71,7 @@ class Step(StepBase):
     fields: ClassVar[dict[str, Field]] = {}
     defaults: ClassVar[dict[str, Any]] = {}
     reads_input: ClassVar[bool] = False  # whether it sees the recipe's input, wherever it stands
+    _about: ClassVar[dict[str, about]] = {}
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
         super().__init_subclass__()
@@ -84,15 +80,16 @@ class Step(StepBase):
         cls.defaults = {
             each.name: each.default for each in declared if each.default is not dataclasses.MISSING
         }
+        cls._about = {name: about(f"{cls.__name__}.{name}") for name in cls.fields}
         if not abstract:
             STEP_TYPES[cls.__name__] = cls
 
     def __post_init__(self) -> None:
+        values = vars(self)
         for name, field in self.fields.items():
-            value = getattr(self, name)
-            if value is not None or not self._is_optional(name):
-                with about(f"{type(self).__name__}.{name}"):
-                    object.__setattr__(self, name, field.check(value))
+            if values[name] is not None or not self._is_optional(name):
+                with self._about[name]:
+                    values[name] = field.check(values[name])
 
     def effect(self, at: Params, scene: Scene) -> Effect | None:
         raise NotImplementedError
@@ -131,14 +128,14 @@ class Step(StepBase):
         for name, field in self.fields.items():
             value = getattr(self, name)
             if value is not None:
-                with about(f"{type(self).__name__}.{name}"):
+                with self._about[name]:
                     value = field.evaluate(value, scene)
             elif isinstance(field, Center):
                 value = scene.center
             setattr(at, name, value)
         return at
 
-    @property
+    @cached_property
     def leaves(self) -> list[Any]:
         """The step's parameters, and every value inside them."""
         return leaves_of(*[getattr(self, name) for name in self.fields])
@@ -158,17 +155,16 @@ class Step(StepBase):
         """
         if not self.is_random:
             return self
-        placed = copy.copy(self)
+        placed, place = object.__new__(type(self)), f"{type(self).__name__}/{occurrence}"
         for name in self.fields:
-            place = f"{type(self).__name__}/{occurrence}/{name}"
-            object.__setattr__(placed, name, _placed(getattr(self, name), place))
+            vars(placed)[name] = _placed(getattr(self, name), f"{place}/{name}")
         return placed
 
     def rescale(self, stretch: Stretch) -> Self:
         changed = {}
         for name, field in self.fields.items():
             if (value := getattr(self, name)) is not None:
-                with about(f"{type(self).__name__}.{name}"):
+                with self._about[name]:
                     changed[name] = field.rescale(value, stretch)
         return dataclasses.replace(self, **changed)
 

@@ -23,6 +23,7 @@ _INTERPOLATIONS = {
 }
 _FLIP_CODES = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}
 _BAND_ROWS = 32
+_CACHE_BYTES = 8 << 20
 
 
 def render(jobs: Sequence[Job], out: Pixels) -> None:
@@ -121,6 +122,9 @@ def _warp(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
         if 0 <= left <= frame.shape[1] - width and 0 <= top <= frame.shape[0] - height:
             part = frame[top : top + height, left : left + width]
             return part if xx == yy == 1 else cv2.flip(part, _FLIP_CODES[xx, yy], into)
+    # A turn waits for memory at every row it crosses, so a copy first brings it into the cache.
+    if yx and not frame.flags.owndata and frame.size <= min(_CACHE_BYTES, 6 * width * height):
+        frame = frame.copy()
     flags = _INTERPOLATIONS[spec.interpolation] | cv2.WARP_INVERSE_MAP
     if isinstance(spec.fill, str):
         border, level = _BORDERS[spec.fill], (0, 0, 0)
