@@ -14,7 +14,7 @@ from benchmarks.workloads import SEQUENCE, WarpBlur
 from vidlab.parallel import core_count
 
 
-def _pipeline(batch_size: int, on_gpu: bool, **options: Any) -> Any:
+def pipeline(batch_size: int, on_gpu: bool, **options: Any) -> Any:
     # Without prefetching, a run times its own batch and no other.
     in_step = {"prefetch_queue_depth": 1, "exec_async": False, "exec_pipelined": False}
     options = options or in_step | {"exec_dynamic": False}
@@ -36,13 +36,15 @@ def _warp_blur(frames: Any, work: WarpBlur, size: Any, argument: Callable[[Any, 
     return fn.gaussian_blur(frames, sigma=sigma, window_size=window)
 
 
+def source(frames: Any) -> Any:
+    device = "cpu" if isinstance(frames, np.ndarray) else "gpu"
+    return fn.external_source(lambda: frames, device=device, layout="HWC", no_copy=True)
+
+
 def from_memory(frames: Any, work: WarpBlur, **options: Any) -> Callable[[], Any]:
-    on_gpu = not isinstance(frames, np.ndarray)
-    with _pipeline(len(frames), on_gpu, **options) as pipeline:
-        device = "gpu" if on_gpu else "cpu"
-        source = fn.external_source(lambda: frames, device=device, layout="HWC", no_copy=True)
-        pipeline.set_outputs(_warp_blur(source, work, frames.shape[2:0:-1], _constant))
-    return lambda: pipeline.run()[0]
+    with pipeline(len(frames), not isinstance(frames, np.ndarray), **options) as graph:
+        graph.set_outputs(_warp_blur(source(frames), work, frames.shape[2:0:-1], _constant))
+    return lambda: graph.run()[0]
 
 
 def best_ms(frames: Any, work: WarpBlur, timed: Callable[..., float]) -> float:
@@ -53,11 +55,11 @@ def best_ms(frames: Any, work: WarpBlur, timed: Callable[..., float]) -> float:
 
 
 def decode(path: Path, length: int) -> Callable[[], Any]:
-    with _pipeline(length // SEQUENCE, True) as pipeline:
-        pipeline.set_outputs(
+    with pipeline(length // SEQUENCE, True) as graph:
+        graph.set_outputs(
             fn.readers.video(device="gpu", filenames=[str(path)], sequence_length=SEQUENCE)
         )
-    return lambda: pipeline.run()[0]
+    return lambda: graph.run()[0]
 
 
 def from_files(
@@ -65,7 +67,7 @@ def from_files(
 ) -> Callable[[], Any]:
     """Batches of 8 sequences at 384×216, warped and blurred."""
     region = {"roi_start": crop[1::-1], "roi_end": crop[:1:-1]} if crop else {}
-    with _pipeline(8, True, **options) as pipeline:
+    with pipeline(8, True, **options) as graph:
         frames = fn.readers.video_resize(
             device="gpu",
             filenames=list(map(str, paths)),
@@ -80,8 +82,8 @@ def from_files(
         def per_frame(table: Any, dtype: Any) -> Any:
             return fn.per_frame(_constant([table] * 8, dtype))
 
-        pipeline.set_outputs(_warp_blur(frames, WarpBlur(SEQUENCE), (384, 216), per_frame))
-    return lambda: pipeline.run()[0]
+        graph.set_outputs(_warp_blur(frames, WarpBlur(SEQUENCE), (384, 216), per_frame))
+    return lambda: graph.run()[0]
 
 
 def to_numpy(batch: Any) -> Any:

@@ -29,9 +29,13 @@ def rows(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
     yield from _writing(footage[:30].resize(640, 360).to(device).load(), scratch)
     yield _track_file(scratch)
     first = f"vl.Recipe(vl.Rotate(9))(vl.open({str(scratch / '30.mp4')!r}, device={device!r}))[0]"
-    peer_ms = timed(_python("import av, cv2"))
-    for work, code in (("`import vidlab`", ""), ("A new process, to its first frame", first)):
-        yield Row(work, timed(_python(f"import vidlab as vl; {code}")), "`import av, cv2`", peer_ms)
+    libraries = "import av, cv2" if device == "cpu" else "import av, cupy; cupy.zeros(1)"
+    for work, code, peer in (
+        ("`import vidlab`", "", "import av, cv2"),
+        ("A new process, to its first frame", first, libraries),
+    ):
+        ms = timed(_python(f"import vidlab as vl; {code}"))
+        yield Row(work, ms, f"`{peer}`", timed(_python(peer)))
 
 
 def _python(code: str) -> Callable[[], object]:

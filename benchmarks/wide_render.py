@@ -1,86 +1,48 @@
-"""Every step and option, and unusual shapes. On the CPU the peer is an OpenCV loop."""
+"""Every step and option, and unusual shapes, each beside its quickest peer."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-import cv2
 import numpy as np
 
 import vidlab as vl
 from benchmarks.measure import Row, median_ms
+from benchmarks.peer_steps import TILT, CvCuda, Dali, OpenCv, Operation
 from benchmarks.workloads import noise
 from vidlab import devices
 
-Peer: TypeAlias = Callable[[Any, Any], Any]  # fills the second frame from the first
+_POINTS = {"a": (900, 500), "b": (200, 200), "c": (1700, 200), "d": (900, 1000)}
+_ENOUGH_MS = 2000  # a peer that takes so long is timed once
 _TURN = vl.Rotate(20)
 
 
-def _turn(flags: int = cv2.INTER_LINEAR, border: int = 0, scale: float = 1) -> Peer:
-    def turn(frame: Any, out: Any) -> Any:
-        size = frame.shape[1::-1]
-        matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), 20, scale)
-        return cv2.warpAffine(frame, matrix, size, out, flags, border)
-
-    return turn
+def _turn(sampling: str = "linear", border: str = "constant", scale: float = 1) -> Operation:
+    return "turn", sampling, border, scale
 
 
-def _blur(sigma: float) -> Peer:
-    window = 2 * int(np.ceil(3 * sigma)) + 1
-    return lambda frame, out: cv2.GaussianBlur(frame, (window, window), sigma, out)
-
-
-def _turn_blur(frame: Any, out: Any) -> Any:
-    return _blur(2)(_turn()(frame, None), out)
-
-
-def _redact(frame: Any, out: Any) -> None:
-    out[:] = frame
-    cv2.circle(out, (900, 500), 80, (0, 0, 0), -1)
-
-
-def _cases() -> Iterator[tuple[str, vl.Recipe, Peer | None]]:
-    recipe, tilt = vl.Recipe, np.array([(1, 0.1, 0), (0, 1, 0), (1e-4, 0, 1)])
-    yield "Rotate", recipe(_TURN), _turn()
-    yield "Rotate, nearest", recipe(_TURN, interpolation="nearest"), _turn(cv2.INTER_NEAREST)
-    yield "Rotate, cubic", recipe(_TURN, interpolation="cubic"), _turn(cv2.INTER_CUBIC)
-    yield "Rotate, edge", recipe(_TURN, fill="edge"), _turn(border=cv2.BORDER_REPLICATE)
-    yield "Rotate, reflect", recipe(_TURN, fill="reflect"), _turn(border=cv2.BORDER_REFLECT_101)
-    yield (
-        "Rotate and shrink to 0.4, antialiased",
-        recipe(_TURN, vl.Scale(0.4), antialias=True),
-        lambda frame, out: _turn(scale=0.4)(_blur(1)(frame, None), out),
-    )
-    yield (
-        "Perspective",
-        recipe(vl.Warp(tilt)),
-        lambda frame, out: cv2.warpPerspective(frame, tilt, (1920, 1080), out),
-    )
-    pins = {"a": (930, 520), "b": (200, 200), "c": (1700, 200), "d": (900, 1000)}
-    yield "Pin, four points", recipe(vl.Pin(pins)), None
-    yield "Flip", recipe(vl.Flip()), lambda frame, out: cv2.flip(frame, 1, out)
-    yield (
-        "Crop",
-        recipe(vl.Crop(1280, 720)),
-        lambda frame, out: np.copyto(out, frame[180:900, 320:1600]),
-    )
-    yield (
-        "Resize to 700×394",
-        recipe(vl.Resize(700, 394)),
-        lambda frame, out: cv2.resize(frame, (700, 394), out, interpolation=cv2.INTER_AREA),
-    )
-    mixing = np.full((3, 4), 0.3, np.float32)
-    yield "Color", recipe(vl.Color(0.9, 1.1, 0.8, 20)), lambda a, out: cv2.transform(a, mixing, out)
-    yield (
-        "Sharpen",
-        recipe(vl.Sharpen(1)),
-        lambda frame, out: cv2.addWeighted(frame, 2, _blur(1)(frame, None), -1, 0, out),
-    )
-    yield "Redact", recipe(vl.Redact("a", 80)), _redact
+def _cases() -> Iterator[tuple[str, vl.Recipe, list[Operation]]]:
+    recipe = vl.Recipe
+    yield "Rotate", recipe(_TURN), [_turn()]
+    yield "Rotate, nearest", recipe(_TURN, interpolation="nearest"), [_turn("nearest")]
+    yield "Rotate, cubic", recipe(_TURN, interpolation="cubic"), [_turn("cubic")]
+    for border in ("edge", "reflect"):
+        yield f"Rotate, {border}", recipe(_TURN, fill=border), [_turn(border=border)]
+    shrunk = recipe(_TURN, vl.Scale(0.4), antialias=True)
+    yield "Rotate and shrink to 0.4, antialiased", shrunk, [("blur", 1.15), _turn(scale=0.4)]
+    yield "Perspective", recipe(vl.Warp(TILT)), [("tilt",)]
+    pins = _POINTS | {"a": (930, 520)}
+    yield "Pin, four points", recipe(vl.Pin(pins)), [("pin", [*_POINTS.values()], [*pins.values()])]
+    yield "Flip", recipe(vl.Flip()), [("flip",)]
+    yield "Crop", recipe(vl.Crop(1280, 720)), [("crop",)]
+    yield "Resize to 700×394", recipe(vl.Resize(700, 394)), [("resize",)]
+    yield "Color", recipe(vl.Color(0.9, 1.1, 0.8, 20)), [("color",)]
+    yield "Sharpen", recipe(vl.Sharpen(1)), [("sharpen",)]
+    yield "Redact", recipe(vl.Redact("a", 80)), [("redact",)]
     for sigma in (0.3, 2, 10, 50):
-        yield f"Blur, σ {sigma}", recipe(vl.GaussianBlur(sigma)), _blur(sigma)
+        yield f"Blur, σ {sigma}", recipe(vl.GaussianBlur(sigma)), [("blur", sigma)]
 
 
 def rows(device: str) -> Iterator[Row]:
@@ -88,42 +50,38 @@ def rows(device: str) -> Iterator[Row]:
     with devices.using(device) as xp:
         row = functools.partial(_row, device=device, xp=xp)
         frames = xp.asarray(noise(120 // share, 1920, 1080))
-        for name, recipe, peer in _cases():
-            yield row(f"{len(frames)} × 1080p: {name}", frames, recipe, peer)
-        both = vl.Recipe(_TURN, vl.GaussianBlur(2))
-        yield row("Rotate + blur: strided BGR", frames[:, ::2, ::2, ::-1], both, _turn_blur)
+        for name, recipe, operations in _cases():
+            yield row(f"{len(frames)} × 1080p: {name}", frames, recipe, operations)
+        both = vl.Recipe(_TURN, vl.GaussianBlur(2)), [_turn(), ("blur", 2)]
+        yield row("Rotate + blur: strided BGR", frames[:, ::2, ::2, ::-1], *both)
         if device != "cpu":
-            yield row("Rotate + blur: 120 × 1080p on the host", frames.get(), both, None)
+            yield row("Rotate + blur: 120 × 1080p on the host", frames.get(), *both)
         shapes = (1, 64, 64), (1, 1920, 1080), (10_000, 64, 64), (1000, 333, 217)
         for count, width, height in (*shapes, (60, 1080, 1920), (30, 3840, 2160)):
             frames = xp.asarray(noise(max(1, count // share), width, height))
-            yield row(
-                f"Rotate + blur: {len(frames):,} × {width}×{height}", frames, both, _turn_blur
-            )
+            yield row(f"Rotate + blur: {len(frames):,} × {width}×{height}", frames, *both)
 
 
-def _row(name: str, frames: Any, recipe: vl.Recipe, peer: Peer | None, device: str, xp: Any) -> Row:
-    points = {"a": (900, 500), "b": (200, 200), "c": (1700, 200), "d": (900, 1000)}
+def _row(
+    name: str, frames: Any, recipe: vl.Recipe, operations: Sequence[Operation], device: str, xp: Any
+) -> Row:
     clip = vl.Clip(frames).to(device)
-    clip = clip.with_points(points) if "Pin" in name or "Redact" in name else clip
+    clip = clip.with_points(_POINTS) if any(step.reads_points for step in recipe.steps) else clip
     wait = (lambda: None) if xp is np else xp.cuda.runtime.deviceSynchronize
-    timed = functools.partial(median_ms, wait=wait, seconds=0.1, warm_ups=1)
-    row = Row(name, timed(lambda: recipe(clip).array()))
-    if xp is not np or peer is None:
-        row.floor_ms = timed(lambda: _copy(frames, xp))
-        return row
-
-    def loop() -> None:
-        out = np.empty(recipe(clip).shape, np.uint8)
-        for frame, into in zip(frames, out, strict=True):
-            peer(frame, into)
-
-    row.peer, row.peer_ms = "OpenCV loop", timed(loop)
+    timed = functools.partial(median_ms, wait=wait, seconds=0.1, warm_ups=1, calls=3)
+    row, times = Row(name, timed(lambda: recipe(clip).array())), {}
+    # The GPU's peers take packed frames on the GPU alone, so the time to make those counts too.
+    given = frames if xp is np else xp.ascontiguousarray(xp.asarray(frames))
+    packing = 0 if given is frames else timed(lambda: xp.ascontiguousarray(xp.asarray(frames)))
+    peers: list[Any] = [OpenCv()] if xp is np else [Dali(), CvCuda()]
+    for peer in peers:
+        able = all(hasattr(peer, operation[0]) for operation in operations)
+        if able and (run := peer.prepare(operations, given, recipe(clip).shape)):
+            once = timed(run, warm_ups=0, calls=1, seconds=0)
+            times[peer.name] = packing + (once if once > _ENOUGH_MS else timed(run))
+    if times:
+        row.peer_ms, row.peer = min((ms, peer) for peer, ms in times.items())
+    if xp is not np and given is frames:
+        copy = xp.empty(recipe(clip).shape, np.uint8)
+        row.floor_ms = timed(lambda: copy.data.copy_from_device(frames.data, copy.nbytes))
     return row
-
-
-def _copy(frames: Any, xp: Any) -> None:
-    if isinstance(frames, np.ndarray):
-        xp.array(frames)
-    else:
-        xp.cuda.alloc(frames.nbytes).copy_from_device(frames.data, frames.nbytes)

@@ -205,13 +205,20 @@ def test_joined_streams_whose_clock_restarts_play_through(tmp_path, device):
     np.testing.assert_allclose(clip.times, np.arange(68) / 25, atol=1e-6)
 
 
-def test_a_stream_that_changes_size_keeps_its_first(tmp_path, device):
-    parts = [
-        Video(".h264", size=size).write(tmp_path).read_bytes() for size in [(192, 160), (384, 240)]
-    ]
+@pytest.mark.parametrize("suffix", [".h264", ".ts"])
+@pytest.mark.parametrize("other", [(384, 240), (96, 80)])
+def test_a_stream_that_changes_size_keeps_its_first(suffix, other, tmp_path, device):
+    parts = [Video(suffix, size=size).write(tmp_path).read_bytes() for size in [(192, 160), other]]
     frames = vl.open(b"".join([*parts, parts[0]]), device=device).numpy()
     assert frames.shape == (102, 160, 192, 3)
     assert numbers(frames) == list(range(34)) * 3
+
+
+@pytest.mark.parametrize("params", ["keyint=1", "keyint=3", "keyint=7"])
+@pytest.mark.parametrize("step", [1, 2, 5])
+def test_many_short_groups_in_one_read(params, step, tmp_path, device):
+    clip = vl.open(Video(count=120, params=params).write(tmp_path), device=device)
+    assert numbers(clip[::step].numpy()) == list(range(0, 120, step))
 
 
 def test_a_playlist_does_not_reach_the_network(tmp_path):

@@ -172,6 +172,11 @@ def test_a_picture_moved_far_away(device, fill):
     assert (got == (77 if isinstance(fill, str) else fill)).all()
 
 
+def test_a_picture_shrunk_to_nothing_reflects(device):
+    frames = np.full((1, 540, 960, 3), 77, np.uint8)
+    assert (render(device, frames, vl.Scale(1e-6), fill="reflect") == 77).all()
+
+
 @pytest.mark.parametrize("fill", [0, "reflect"])
 def test_an_antialiased_zoom_out_over_a_fine_pattern_does_not_shimmer(device, fill):
     pattern = 255 * (np.indices((240, 240)).sum(axis=0) // 2 % 2).astype(np.uint8)

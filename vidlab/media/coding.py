@@ -27,6 +27,12 @@ _LUMA_WEIGHTS = {
 _TRANSFERS: dict[int, Transfer] = {16: "pq", 18: "hlg"}
 _LIMITED, _FULL = 1, 2
 _H264_IDR, _SLICE_BYTES = 5, 128
+_HEADER_BYTES = 2048
+# A start code or a short length, the unit's type, and then all up to the next unit.
+_SEQUENCE_HEADERS = {
+    codec: re.compile(rb"\0\0(?:\x01|\0.)%b(.+?)\0\0[\0\x01]" % unit, re.DOTALL)
+    for codec, unit in {"h264": rb"[\x27\x47\x67]", "hevc": rb"\x42\x01"}.items()
+}
 _CHROMA_STEPS = {
     "444": (1, 1),
     "422": (2, 1),
@@ -75,6 +81,13 @@ def headers_of(keyframe: av.Packet[Any], context: av.CodecContext) -> av.Packet[
             return av.Packet(b"".join([data[:start], len(kept).to_bytes(width), kept]))
         start = body + length
     return keyframe
+
+
+def sequence_header(keyframe: av.Packet[Any], codec: str) -> bytes | None:
+    """The sequence parameter set at the head of an H.264 or HEVC keyframe, if it has one."""
+    pattern = _SEQUENCE_HEADERS.get(codec)
+    found = pattern and pattern.search(memoryview(keyframe), 0, _HEADER_BYTES)
+    return found[1] if found else None
 
 
 def picture_of(frame: av.VideoFrame, coding: Coding) -> Picture:

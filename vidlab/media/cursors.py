@@ -45,7 +45,7 @@ class Cursor:
                 pass
         self._frames = self.video = None
         if isinstance(self.decoder, Nvdec):
-            self.decoder.start(video.coding, _annex_b_filter(video))
+            self.decoder.start(video.coding, _annex_b_filter(video), video.sequence_header)
 
     def start(self, video: Video, group: int) -> None:
         self.reset(video)

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import itertools
 import logging
 import re
 import threading
-from collections.abc import Container, Iterator
+from collections.abc import Container, Generator, Iterator
 from typing import Any, NamedTuple
 
 import av
 
 from vidlab import devices
+from vidlab.media.coding import sequence_header
 from vidlab.media.software import CodecSetup
-from vidlab.picture import Coding, Picture, Run, Surface
+from vidlab.picture import Coding, Picture, Surface
 
 # Only codecs whose standard fixes every decoded bit, so that both devices show the same picture.
 _CODECS = {"h264": "H264", "hevc": "HEVC", "vp8": "VP8", "vp9": "VP9", "av1": "AV1"}
 _H264_PROFILES = {"Baseline", "Constrained Baseline", "Main", "High", "High 10"}
 _BULK_BYTES = 48 << 20  # of pictures from one call, for which the decoder keeps room
-_SPARE_TURNS = 2  # beyond one an engine, to cover the moments between calls
+_SPARE_TURNS = 1  # beyond one an engine, to cover the moments between calls
 _CHROMA = {(2, 2): "420", (1, 1): "444"}
 _H264_SLICE = re.compile(rb"\x00\x00\x01[\x01\x21\x41\x61\x25\x45\x65](.)", re.DOTALL)
 
@@ -103,9 +103,18 @@ def engine_count(kind: Kind) -> int:
     return capabilities(kind.device, kind.codec, kind.chroma, kind.bits)["num_decoder_engines"]
 
 
-@functools.cache
-def _turns(device: str, count: int) -> threading.Semaphore:
+def seat(kind: Kind) -> threading.Semaphore:
+    """Held while a decoder is in use, so that many readers at once do not each start their own."""
+    return _semaphore("seats", kind.device, 2 * engine_count(kind))
+
+
+def _turn(kind: Kind) -> threading.Semaphore:
     """Decoders that all share the engines also finish together, and then leave them idle."""
+    return _semaphore("turns", kind.device, engine_count(kind) + _SPARE_TURNS)
+
+
+@functools.cache
+def _semaphore(purpose: str, device: str, count: int) -> threading.Semaphore:
     return threading.Semaphore(count)
 
 
@@ -135,51 +144,69 @@ class Nvdec:
     def __del__(self) -> None:
         self._decoder = None  # before the stream that it uses
 
-    def start(self, coding: Coding, annex_b: Any) -> None:
+    def start(self, coding: Coding, annex_b: Any, sequence: bytes | None) -> None:
         """Get ready for a keyframe of another video, or another place in it."""
         self._coding, self._annex_b, self._starting = coding, annex_b, True
+        self._sequence = sequence
 
     def decode(self, packet: av.Packet[Any] | None) -> Iterator[tuple[int, Picture, bool]]:
         """(The packet's pts, picture, True) for each frame that comes out; None drains."""
-        for frame in self._feed(packet):
+        for frame in self._feed(None if packet is None else self._joined([packet])):
             surface = Surface(frame.GetPtrToPlane(0), self._stream)
             yield frame.getPTS(), Picture(self._coding, surface), True
 
-    def decode_group(self, packets: list[av.Packet[Any]], wanted: Container[int]) -> Run:
-        """The wanted pictures of a closed group of H.264 or HEVC, by their place in display order.
+    def decode_groups(
+        self, packets: Iterator[av.Packet[Any]], first: int, wanted: Container[int]
+    ) -> Generator[tuple[int, Picture], None, int]:
+        """The wanted frames of closed groups of H.264 or HEVC, from `first` on; returns the count.
 
         Many packets go in at once, which takes a quarter of the time in Python that one at a time
         does. Their pts are lost that way, so it is an error, raised last, if the count is off.
         """
-        at_once, count = max(1, int(_BULK_BYTES // self._frame_bytes)), 0
-        turn = _turns(self.kind.device, engine_count(self.kind) + _SPARE_TURNS)
-        parts = (packets[start : start + at_once] for start in range(0, len(packets), at_once))
-        for joined in itertools.chain((av.Packet(b"".join(part)) for part in parts), [None]):
-            if joined is not None:
-                joined.is_keyframe = self._starting  # which brings the parameter sets along
-            with contextlib.nullcontext() if joined is None else turn:
-                frames = dict(enumerate(self._feed(joined), count))
-            places, count = [place for place in frames if place in wanted], count + len(frames)
-            for place in places:
-                surface = Surface(frames[place].GetPtrToPlane(0), self._stream, place != places[-1])
-                yield place, Picture(self._coding, surface)
-        if count != len(packets):
-            raise NvdecError(f"{len(packets)} packets gave {count} pictures")
+        at_once, fed, count = max(1, int(_BULK_BYTES // self._frame_bytes)), 0, 0
+        while (part := list(itertools.islice(packets, at_once))) or fed:
+            if part:
+                joined = self._joined(part)
+                with _turn(self.kind):
+                    output = self._feed(joined)
+            else:
+                output = self._feed(None)
+            frames = dict(enumerate(output, first + count))
+            numbers = [number for number in frames if number in wanted]
+            fed, count = fed + len(part), count + len(frames)
+            for number in numbers:
+                address, more = frames[number].GetPtrToPlane(0), number != numbers[-1]
+                yield number, Picture(self._coding, Surface(address, self._stream, more))
+            if not part:
+                break
+        if count != fed:
+            raise NvdecError(f"{fed} packets gave {count} pictures")
+        return count
+
+    def _joined(self, packets: list[av.Packet[Any]]) -> av.Packet[Any]:
+        """As one packet, in the form that NVDEC takes."""
+        for key in (packet for packet in packets if packet.is_keyframe):
+            # NVDEC would scale such pictures in its own way, and garble those at the change.
+            if sequence_header(key, self.kind.codec) not in (None, self._sequence):
+                raise NvdecError("the stream changed its parameters")
+        joined = av.Packet(b"".join(packets))
+        joined.pts, joined.is_keyframe = packets[0].pts, self._starting  # which adds the headers
+        try:
+            (joined,) = self._annex_b.filter(joined) if self._annex_b else (joined,)
+        except (av.FFmpegError, ValueError) as error:
+            raise NvdecError(str(error)) from error
+        self._check_start(joined)
+        return joined
 
     def _feed(self, packet: av.Packet[Any] | None) -> list[Any]:
         data = self._packet
+        data.bsl_data, data.bsl = (0, 0) if packet is None else (packet.buffer_ptr, packet.size)
+        data.pts = 0 if packet is None else packet.pts or 0
         try:
-            if packet is None:
-                data.bsl_data, data.bsl = 0, 0
-            else:
-                data.pts = packet.pts or 0
-                (packet,) = self._annex_b.filter(packet) if self._annex_b else (packet,)
-                self._check_start(packet)
-                data.bsl_data, data.bsl = packet.buffer_ptr, packet.size
             frames = self._decoder.Decode(data)
         except Exception as error:
             raise NvdecError(str(error)) from error
-        if frames and frames[-1].framesize() != self._frame_bytes:
+        if any(frame.framesize() != self._frame_bytes for frame in frames):
             raise NvdecError("the picture changed its size")
         return frames
 

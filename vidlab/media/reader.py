@@ -7,7 +7,7 @@ import itertools
 import threading
 import warnings
 from collections import Counter, deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import av
@@ -66,12 +66,15 @@ class VideoSource(Source):
         groups = (
             self._start_groups(numbers) if self._has_open_groups else video.index.group_of(numbers)
         )
-        borders = [0]
-        longest = max(_MIN_RUN, len(numbers) // (4 * workers)) if workers > 1 else len(numbers)
+        kind, borders = self.hardware(device), [0]
+        # NVDEC's engines are shared evenly, and rest between runs; cores differ in their pace.
+        parts = workers * (4 if isinstance(kind, str) and workers > 1 else 1)
         for border in (np.flatnonzero(np.diff(groups)) + 1).tolist():
-            if numbers[border] - numbers[border - 1] > _READ_ON or border - borders[-1] >= longest:
+            crosses = border * parts // len(numbers) > borders[-1] * parts // len(numbers)
+            if numbers[border] - numbers[border - 1] > _READ_ON or (
+                crosses and border - borders[-1] >= _MIN_RUN
+            ):
                 borders.append(border)
-        kind = self.hardware(device)
         threads = max(1, (workers if isinstance(kind, str) else core_count()) // len(borders))
         return [
             self._run(numbers[a:b], None if isinstance(kind, str) else kind, threads)
@@ -82,7 +85,7 @@ class VideoSource(Source):
         """The group to start decoding from: the one before, for an open group's first frames."""
         index = self.video.index
         groups = index.group_of(numbers)
-        for group in np.unique(groups[numbers - index.firsts[groups] < _MAX_REORDER]).tolist():
+        for group in sorted(set(groups[numbers - index.firsts[groups] < _MAX_REORDER].tolist())):
             start, stop = np.searchsorted(
                 numbers, [index.firsts[group], self.video.key_number(group)]
             )
@@ -93,7 +96,7 @@ class VideoSource(Source):
     def _run(self, numbers: Ints, kind: nvdec.Kind | None, threads: int) -> Run:
         missing = set(numbers.tolist())
         if kind is not None:
-            with contextlib.suppress(nvdec.NvdecError):
+            with nvdec.seat(kind), contextlib.suppress(nvdec.NvdecError):
                 yield from self._decode_in_bulk(numbers, missing, kind)
                 yield from self._decode(missing, kind, threads)
             self.hardware_frames += len(numbers) - len(missing)
@@ -103,29 +106,43 @@ class VideoSource(Source):
 
     def _decode_in_bulk(self, numbers: Ints, missing: set[int], kind: nvdec.Kind) -> Run:
         """Yield from the run's first groups, as long as each is closed and wanted to its end."""
-        video, index, cursor = self.video, self.video.index, None
-        if kind.codec not in ("h264", "hevc") or not index.timed or self._has_open_groups:
+        video, index = self.video, self.video.index
+        if kind.codec not in ("h264", "hevc") or not index.timed:
             return
-        groups = index.group_of(numbers)
-        for group in np.unique(groups).tolist():
-            first, end = index.firsts[group : group + 2].tolist()
-            span, wanted = index.span(group), numbers[groups == group] - first
-            if not (end - first == span.stop - span.start <= _MAX_BULK) or span.stop > index.stored:
-                break
-            if end - first - wanted[-1] > _READ_ON or (len(wanted) == 1 and end - first > 1):
-                break  # a paused decoder may be nearer, or be wanted for the next call
-            packets = _read_in_turn(video, group)
-            if min(packets, key=lambda packet: packet.pts or 0) is not packets[0]:
-                self._has_open_groups = True
-                break
-            cursor = cursor or pool.take_hardware(kind, len(numbers) * self.size[0] * self.size[1])
+        for groups in _stretches(list(self._whole_groups(numbers))):
+            if self._has_open_groups:
+                return
+            cursor = pool.take_hardware(kind, len(numbers) * self.size[0] * self.size[1])
             cursor.reset(video)
             assert isinstance(cursor.decoder, nvdec.Nvdec)
-            for place, picture in cursor.decoder.decode_group(packets, set(wanted.tolist())):
-                yield first + place, picture
-            missing.difference_update((first + wanted).tolist())
-        if cursor is not None:
+            first, packets = int(index.firsts[groups[0]]), self._closed_packets(groups)
+            count = yield from cursor.decoder.decode_groups(packets, first, missing)
+            missing.difference_update(range(first, first + count))
             pool.give_back(cursor)
+
+    def _whole_groups(self, numbers: Ints) -> Iterator[int]:
+        index = self.video.index
+        for group, frames in itertools.groupby(
+            zip(index.group_of(numbers).tolist(), numbers.tolist(), strict=True), lambda x: x[0]
+        ):
+            (first, end), span = index.firsts[group : group + 2].tolist(), index.span(group)
+            *others, (_, last) = frames
+            if end - first != span.stop - span.start or span.stop > index.stored:
+                return
+            if end - last > _READ_ON or (not others and end - first > 1):
+                return  # a paused decoder may be nearer, or be wanted for the next call
+            if end - first > _MAX_BULK:
+                return
+            yield group
+
+    def _closed_packets(self, groups: list[int]) -> Iterator[av.Packet[Any]]:
+        """Up to the first group that is open."""
+        for group in groups:
+            packets = _read_in_turn(self.video, group)
+            if min(packets, key=lambda packet: packet.pts or 0) is not packets[0]:
+                self._has_open_groups = True
+                return
+            yield from packets
 
     def _decode(self, missing: set[int], kind: nvdec.Kind | None, threads: int) -> Run:
         """Yield the frames that decode whole, and strike them from `missing`."""
@@ -201,8 +218,13 @@ def _read_in_turn(video: Video, group: int) -> list[av.Packet[Any]]:
         return list(video.packets(group))
 
 
+def _stretches(numbers: list[int]) -> list[list[int]]:
+    """Sorted numbers, split wherever one is skipped."""
+    runs = itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    return [[number for _, number in run] for _, run in runs]
+
+
 def _ranges(numbers: list[int]) -> str:
     """Such as "3, 17-20"."""
-    ordered = np.sort(numbers)
-    runs = np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1)
+    runs = _stretches(sorted(numbers))
     return ", ".join(f"{run[0]}" if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)

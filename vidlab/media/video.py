@@ -17,7 +17,7 @@ import numpy as np
 
 from vidlab.arrays import Floats, Ints, Size, frozen
 from vidlab.errors import MediaError
-from vidlab.media.coding import coding_of, headers_of
+from vidlab.media.coding import coding_of, headers_of, sequence_header
 from vidlab.media.container import Demuxer
 from vidlab.media.index import NONE, build_index, table_times
 from vidlab.media.location import Location
@@ -63,10 +63,12 @@ class Video:
         due = np.argsort(self._pts(0), kind="stable") if index.timed else np.arange(1)
         delay = int((due - np.arange(len(due))).max(initial=0))
         context.options = {"ec": "0"}  # concealing the rest of a shortened picture takes time
-        attempts = [self._packets_from(0, _PROBE_PACKETS)]
+        attempts, start = [self._packets_from(0, _PROBE_PACKETS)], int(index.starts[0])
+        keyframe = self._read(0, start, start + 1)[0]
+        self.sequence_header = sequence_header(keyframe, context.codec.canonical_name)
         # One picture tells all, if the times say that the keyframe is the first to be shown.
         if index.timed and 0 in due[:1]:
-            attempts.insert(0, ((n, headers_of(p, context)) for n, p in self._packets_from(0, 1)))
+            attempts.insert(0, iter([(start, headers_of(keyframe, context))]))
         for packets in attempts:
             for place, packet in itertools.chain(packets, [(0, None)]):
                 if packet is not None:

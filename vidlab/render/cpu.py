@@ -11,6 +11,7 @@ import numpy as np
 
 from vidlab.arrays import Ints, Pixels
 from vidlab.parallel import Task, run_all
+from vidlab.recipe.geometry import corners_of
 from vidlab.recipe.passes import Cover, Filter, Resample
 from vidlab.render.cpu_convert import to_rgb
 from vidlab.render.jobs import Job, Pictures, readings
@@ -23,6 +24,7 @@ _INTERPOLATIONS = {
 }
 _FLIP_CODES = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}
 _BAND_ROWS = 32
+_MAX_REFLECTIONS = 16
 _CACHE_BYTES = 8 << 20
 
 
@@ -113,6 +115,13 @@ def _bent(positions: Any, table: Any) -> Any:
     return cv2.merge(bent)
 
 
+def _opencv_reflects(spec: Filter, row: int) -> bool:
+    """Its cubic reflects only once, and the others take a step for each picture's width."""
+    x, y, weight = spec.sampling[row] @ np.insert(corners_of(spec.size), 2, 1, axis=1).T
+    reach = _MAX_REFLECTIONS * weight * np.array(spec.source_size)[:, None]
+    return spec.interpolation != "cubic" and bool((np.abs([x, y]) < reach).all())
+
+
 def _warp(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
     (width, height), sampling = spec.size, spec.sampling[row]
     xx, xy, left, yx, yy, top, *bottom = sampling.ravel().tolist()
@@ -130,8 +139,7 @@ def _warp(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
         border, level = _BORDERS[spec.fill], (0, 0, 0)
     else:
         border, level = cv2.BORDER_CONSTANT, spec.fill
-    # OpenCV's cubic reflects only once, which is wrong more than a picture's width out.
-    if spec.bend is not None or (spec.interpolation, spec.fill) == ("cubic", "reflect"):
+    if spec.bend is not None or (spec.fill == "reflect" and not _opencv_reflects(spec, row)):
         method = _INTERPOLATIONS[spec.interpolation]
         return cv2.remap(frame, _positions(spec, row), None, method, into, border, level)
     if affine:

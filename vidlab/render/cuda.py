@@ -135,6 +135,7 @@ def _read(work: list[tuple[Job, cuda_convert.Converter, Ints]], device: str) -> 
                 pairs.clear()
                 yield
         finally:
+            pictures.close()  # a traceback would keep it, and the decoder's seat with it
             if last is not None:
                 last.synchronize()
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -100,7 +100,7 @@ def join_chains(chains: Sequence[tuple[Pass, ...]]) -> tuple[Pass, ...]:
     return tuple(join(passes) for passes in zip(*chains, strict=True))
 
 
-Pictures = Iterator[tuple[list[int], Picture]]
+Pictures = Generator[tuple[list[int], Picture], None, None]
 
 
 def readings(jobs: Sequence[Job], device: str) -> tuple[list[tuple[int, Pictures]], int]:
