@@ -184,7 +184,7 @@ def test_a_file_of_every_frame_must_match_the_clip(read):
         (PLAIN + "3,nose,1,5,2,5\n", "line 5"),
         (PLAIN + "1,nose,1,1\n", "twice on frame 1"),
         (PLAIN + "-1,nose,1,1\n", "whole numbers from 0"),
-        (PLAIN + "99999999999,nose,1,1\n", "positions"),
+        (PLAIN + "99999999999,nose,1,1\n", "frames are too many"),
         (PLAIN + ",nose,1,1\n", "line 5"),
         (DLC.replace("coords,x,y", "coords,x,z"), "no x or no y"),
         ("<annotations><track", "not whole CVAT"),

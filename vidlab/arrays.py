@@ -19,8 +19,6 @@ Pixels: TypeAlias = NDArray[np.uint8]
 DeviceArray: TypeAlias = Any  # NumPy's or CuPy's
 Size: TypeAlias = tuple[int, int]
 
-MAX_SIDE = 16384
-
 
 def finite_number(value: object) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:

@@ -317,7 +317,7 @@ class Clip:
         jobs, masks = self.contents.jobs, self.contents.masks
         if job_lists.held(jobs, self.device) is None:
             source = ArraySource(self._render(), fingerprint=job_lists.fingerprint(jobs))
-            jobs = [job_lists.Job.whole(source)]
+            jobs = job_lists.Jobs.whole(source)
         return self._after(
             "load", jobs=jobs, masks=masks and masks.loaded(self.shape[:3], self.device)
         )

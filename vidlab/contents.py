@@ -9,15 +9,16 @@ import numpy as np
 
 from vidlab.arrays import Floats, Ints, Size
 from vidlab.history import Made
+from vidlab.limits import MAX_FRAMES, check_count, check_positions
 from vidlab.masks import Masks
 from vidlab.picture import Source
 from vidlab.points.boxes import moved_boxes
 from vidlab.points.points import Points, chain_rows, take_rows
-from vidlab.recipe.passes import Cover
+from vidlab.recipe.passes import Cover, checked_size
 from vidlab.recipe.plan import Plan, swapped
 from vidlab.recipe.route import Route
 from vidlab.render import jobs as job_lists
-from vidlab.render.jobs import Job
+from vidlab.render.jobs import Jobs
 from vidlab.timing import ChainedTiming, Timing
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class Contents(NamedTuple):
-    jobs: Sequence[Job]
+    jobs: Jobs
     size: Size
     device: str
     timing: Timing
@@ -40,11 +41,14 @@ class Contents(NamedTuple):
 
     @classmethod
     def of(cls, source: Source, device: str, timing: Timing, made: Made) -> Contents:
-        job, points = Job.whole(source), Points.none(source.length, source.size)
+        check_count(source.length, "frames", MAX_FRAMES)
+        checked_size(source.size)
+        jobs, points = Jobs.whole(source), Points.none(source.length, source.size)
         route = Route.straight(source.length)
-        return cls([job], source.size, device, timing, made, route, job.numbers, points)
+        return cls(jobs, source.size, device, timing, made, route, jobs[0].numbers, points)
 
     def take(self, frames: Ints, timing: Timing, made: Made) -> Contents:
+        check_positions(len(frames), len(self.points))
         return self._replace(
             jobs=job_lists.take(self.jobs, frames),
             timing=timing,
@@ -72,6 +76,7 @@ class Contents(NamedTuple):
     @staticmethod
     def chain(parts: Sequence[Contents]) -> Contents:
         first, lengths = parts[0], [part.timing.length for part in parts]
+        check_positions(sum(lengths), len({name for part in parts for name in part.points.rows}))
         return first._replace(
             jobs=job_lists.chain(part.jobs for part in parts),
             timing=ChainedTiming.of([part.timing for part in parts]),

@@ -22,6 +22,7 @@ from vidlab.errors import BadValueError, DeviceError, brief
 
 _ALIGNMENT = 64  # JAX and TensorFlow take host memory without a copy only at this alignment
 _SURELY_FITS = 64 << 20
+_ADVICE = "Take a slice, resize first, loop over the clip, or use clip.save(), which streams"
 
 
 @functools.cache
@@ -97,16 +98,17 @@ def using(device: str) -> Iterator[Any]:
         with cupy.cuda.Device(gpu_number(device)):
             yield cupy
     except cupy.cuda.memory.OutOfMemoryError as error:
-        raise _too_large(
-            error._size, cupy.cuda.Device(gpu_number(device)).mem_info[0], device
-        ) from None
+        raise DeviceError(f"{device} has too little free memory ({error}) {_ADVICE}") from None
 
 
 def empty_pixels(shape: tuple[int, ...], device: str) -> DeviceArray:
     size = math.prod(shape)
     if device != "cpu":
         with using(device) as cupy:
-            return cupy.empty(shape, np.uint8)
+            try:
+                return cupy.empty(shape, np.uint8)
+            except cupy.cuda.memory.OutOfMemoryError:
+                raise _too_large(size, cupy.cuda.Device().mem_info[0], device) from None
     # The system hands out more than it has, and kills the process once that is touched.
     if size > _SURELY_FITS:
         import psutil
@@ -128,6 +130,5 @@ def to_host(array: DeviceArray) -> Pixels:
 def _too_large(needed: int, free: int | None, where: str) -> DeviceError:
     room = "less" if free is None else f"{free / 1e9:,.1f} GB"
     return DeviceError(
-        f"these frames need {needed / 1e9:,.1f} GB of memory, and {where} has {room} free. "
-        "Take a slice, resize first, loop over the clip, or use clip.save(), which streams"
+        f"these frames need {needed / 1e9:,.1f} GB of memory, and {where} has {room} free. {_ADVICE}"
     )

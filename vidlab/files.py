@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-from vidlab.errors import MediaError, MissingFileError
+from vidlab.errors import MediaError, MissingFileError, about
+from vidlab.limits import MAX_TEXT_BYTES, check_count
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -25,6 +26,14 @@ def file_errors(action: str, path: object) -> Iterator[None]:
     except OSError as error:
         kind = MissingFileError if isinstance(error, FileNotFoundError) else MediaError
         raise kind(f"cannot {action} {path}: {error.strerror or error}") from error
+
+
+def read_whole(path: PathLike) -> bytes:
+    with file_errors("read", path):
+        source = Path(path).expanduser()
+        with about(str(path)):
+            check_count(source.stat().st_size, "bytes", MAX_TEXT_BYTES)
+        return source.read_bytes()
 
 
 @contextmanager

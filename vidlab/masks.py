@@ -16,14 +16,14 @@ from vidlab.media.memory import ArraySource, as_array
 from vidlab.recipe.passes import Filter, Pass, Resample
 from vidlab.render import jobs as job_lists
 from vidlab.render.dispatch import render
-from vidlab.render.jobs import Job
+from vidlab.render.jobs import Job, Jobs
 
 _LABELS = 1 << 24
 
 
 @dataclass(frozen=True)
 class Masks:
-    jobs: Sequence[Job]
+    jobs: Jobs
     dtype: np.dtype[Any]
     lowest: int  # 0, or the most negative label; the codes at the top stand for those
 
@@ -43,13 +43,13 @@ class Masks:
             pixels = xp.empty((*shape, 3), np.uint8)
             for frame, codes in zip(labels, pixels, strict=True):
                 codes[...] = xp.ascontiguousarray(frame, "<i4")[..., None].view(np.uint8)[..., :3]
-        return cls([Job.whole(ArraySource(pixels))], labels.dtype, lowest).loaded(shape, device)
+        return cls(Jobs.whole(ArraySource(pixels)), labels.dtype, lowest).loaded(shape, device)
 
     def loaded(self, shape: tuple[int, ...], device: str) -> Masks:
         if job_lists.held(self.jobs, device) is not None:
             return self
         source = ArraySource(render(self.jobs, (*shape, 3), device))
-        return dataclasses.replace(self, jobs=[Job.whole(source)])
+        return dataclasses.replace(self, jobs=Jobs.whole(source))
 
     def as_given(self, shape: tuple[int, ...]) -> Any:
         """The labels for a clip's history, made only if code is written from it."""
@@ -61,7 +61,9 @@ class Masks:
     def through(self, passes: Sequence[Pass], count: int) -> Masks:
         moves = [move for each in passes if (move := _move_of(each, count))]
         jobs = job_lists.extend(self.jobs, moves)
-        return dataclasses.replace(self, jobs=[j._replace(passes=_merged(j.passes)) for j in jobs])
+        return dataclasses.replace(
+            self, jobs=Jobs(j._replace(passes=_merged(j.passes)) for j in jobs)
+        )
 
     def labels(self, shape: tuple[int, ...], device: str) -> DeviceArray:
         with devices.using(device):

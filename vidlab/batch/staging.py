@@ -60,8 +60,8 @@ class Stager:
                     for place, rows in zip(
                         places, np.arange(source.length).reshape(len(places), -1), strict=True
                     ):
-                        job = job_lists.Job(source, rows, rows - rows[0])
-                        staged[place] = Clip.holding(clips[place].contents._replace(jobs=[job]))
+                        own = job_lists.Jobs([job_lists.Job(source, rows, rows - rows[0])])
+                        staged[place] = Clip.holding(clips[place].contents._replace(jobs=own))
             finally:
                 stream.synchronize()
                 with self._lock:

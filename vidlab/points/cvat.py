@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 from vidlab.errors import BadValueError, VidlabError
-from vidlab.points.listing import MAX_POSITIONS, Column, joined_name, points_of
+from vidlab.limits import check_positions
+from vidlab.points.listing import Column, joined_name, points_of
 from vidlab.points.points import Points
 from vidlab.recipe.curve import Track
 
@@ -29,8 +30,7 @@ def read_cvat(data: bytes) -> Points:
             "it has no tracks of points or skeletons; export as 'CVAT for video 1.1'"
         )
     length = max(declared, *(max(keys) + 1 for keys in keyed.values()))
-    if not 0 < length * len(keyed) <= MAX_POSITIONS:
-        raise BadValueError(f"{len(keyed)} points on {length:,} frames cannot be held")
+    check_positions(length, len(keyed))
     frames, columns = np.arange(length), {}
     for name, keys in keyed.items():
         xy = Track({-1: None} | keys).at(frames)  # out of shot until its track begins

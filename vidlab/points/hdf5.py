@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import io
 import pickle
-from pathlib import Path
 from typing import Any, NoReturn
 
 import h5py
 import numpy as np
 
 from vidlab.errors import BadValueError, VidlabError
+from vidlab.limits import MAX_TEXT_BYTES, check_count
 from vidlab.points.csv_formats import deeplabcut_points
 from vidlab.points.points import Points
 
@@ -23,12 +23,15 @@ class _PlainDataOnly(pickle.Unpickler):
         raise pickle.UnpicklingError(f"its labels hold an object of {module}.{name}")
 
 
-def read_hdf5(path: Path) -> Points:
+def read_hdf5(data: bytes) -> Points:
     try:
-        with h5py.File(path, "r") as file:
+        with h5py.File(io.BytesIO(data), "r") as file:
             frames = [each for each in file.values() if "pandas_type" in each.attrs]
             if len(frames) != 1:
                 raise BadValueError("it does not hold one DeepLabCut table; from SLEAP, export CSV")
+            # Compressed tables may be far larger than their file.
+            sizes = (getattr(each, "nbytes", 0) for each in frames[0].values())
+            check_count(sum(sizes), "bytes of tables", MAX_TEXT_BYTES)
             index, labels, values = (_table if "table" in frames[0] else _fixed)(frames[0])
         triples = [(label[1] if len(label) == 4 else "", label[-2], label[-1]) for label in labels]
         return deeplabcut_points(index, [(str(a), str(b), str(c)) for a, b, c in triples], values)

@@ -11,10 +11,10 @@ import numpy as np
 
 from vidlab.arrays import Bools, Floats
 from vidlab.errors import BadValueError
+from vidlab.limits import check_positions
 from vidlab.points.points import Points
 from vidlab.points.positions import Positions
 
-MAX_POSITIONS = 100_000_000  # frames × points
 CORNER_ORIGIN = 0.5  # to add to a format that puts the first pixel's centre at (0, 0)
 
 
@@ -35,11 +35,7 @@ def points_of(columns: dict[str, Column], frames: Any, sparse: bool = False) -> 
         raise BadValueError("it holds no points")
     if (wrong := listed[~(listed >= 0) | (listed != listed.round())]).size:
         raise BadValueError(f"frames are whole numbers from 0, not {wrong[0]:g}")
-    if (listed[-1] + 1) * len(columns) > MAX_POSITIONS:
-        raise BadValueError(
-            f"{len(columns)} points up to frame {listed[-1]:.0f} are more than "
-            f"{MAX_POSITIONS:,} positions"
-        )
+    check_positions(listed[-1] + 1, len(columns))
     length, named = int(listed[-1]) + 1, {}
 
     def spread(rows: Any, values: Any, blank: Any) -> Any:

@@ -13,6 +13,7 @@ import numpy as np
 from vidlab.arrays import Bools, Floats, Ints, Size, as_floats, frozen, whole_number
 from vidlab.errors import BadValueError, about, brief, unknown_name
 from vidlab.files import PathLike
+from vidlab.limits import check_positions
 from vidlab.points.positions import Positions
 from vidlab.recipe.curve import Track
 from vidlab.recipe.plan import swapped
@@ -99,6 +100,7 @@ class Points(Named):
         if isinstance(given, Points):
             pad = pad or given.sparse
             given = {name: given.positions(name) for name in given}
+        check_positions(self.length, len(self.rows.keys() | given.keys()))
         kept = self.without(name for name in given if name in self.rows)
         rows, hidden = dict(self.rows), dict(kept.hidden)
         scores, tracks = dict(kept.scores), dict(kept.tracks)

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import numpy as np
 
 from vidlab.arrays import finite_number
 from vidlab.errors import BadValueError, about
-from vidlab.files import PathLike, file_errors
+from vidlab.files import PathLike, read_whole
 from vidlab.points.points import Points
 from vidlab.points.positions import Positions
 
@@ -21,8 +19,9 @@ def read_points(path: PathLike, *, min_confidence: float | None = None, max_gap:
     """
     with about("min_confidence"):
         least = -np.inf if min_confidence is None else finite_number(min_confidence)
-    with file_errors("read", path), about(str(path)):
-        points = _read(Path(path).expanduser())
+    data = read_whole(path)
+    with about(str(path)):
+        points = _parse(data)
     trusted = {
         name: Positions(
             np.where((scores < least)[:, None], np.nan, points[name]),
@@ -36,13 +35,11 @@ def read_points(path: PathLike, *, min_confidence: float | None = None, max_gap:
     return points.fill_gaps(max_gap) if max_gap else points
 
 
-def _read(path: Path) -> Points:
-    with path.open("rb") as file:
-        if (head := file.read(4)) == b"\x89HDF":
-            from vidlab.points.hdf5 import read_hdf5
+def _parse(data: bytes) -> Points:
+    if data.startswith(b"\x89HDF"):
+        from vidlab.points.hdf5 import read_hdf5
 
-            return read_hdf5(path)
-        data = head + file.read()
+        return read_hdf5(data)
     if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
         from vidlab.points.cvat import read_cvat
 

@@ -16,7 +16,6 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from vidlab.arrays import (
-    MAX_SIDE,
     Floats,
     Ints,
     as_floats,
@@ -26,6 +25,7 @@ from vidlab.arrays import (
     whole_number,
 )
 from vidlab.errors import BadValueError, brief
+from vidlab.limits import MAX_SIDE
 from vidlab.recipe.curve import Curve, Track
 from vidlab.recipe.expr import Expr
 from vidlab.recipe.random import Chance, Random

@@ -12,8 +12,9 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from vidlab.arrays import MAX_SIDE, Floats, Ints, Size, as_floats, whole_number
+from vidlab.arrays import Floats, Ints, Size, as_floats, whole_number
 from vidlab.errors import BadValueError, about, brief
+from vidlab.limits import MAX_SIDE
 from vidlab.recipe.geometry import affine, invert
 from vidlab.recipe.route import BEND_UNIT, Route
 

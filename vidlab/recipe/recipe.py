@@ -12,6 +12,7 @@ import numpy as np
 from vidlab.arrays import whole_number
 from vidlab.errors import BadValueError, about, brief
 from vidlab.files import PathLike
+from vidlab.limits import MAX_STEPS, check_count
 from vidlab.recipe.code import Call, Code
 from vidlab.recipe.expr import Expr
 from vidlab.recipe.fields import Flag, Stretch
@@ -44,6 +45,7 @@ class Recipe:
         interpolation: Interpolation = "linear",
         antialias: bool = False,
     ) -> None:
+        check_count(len(steps), "steps", MAX_STEPS)
         for step in steps:
             if not isinstance(step, Step):
                 raise BadValueError(f"a Recipe takes steps, such as Rotate(10), not {brief(step)}")

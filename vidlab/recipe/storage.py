@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
 from vidlab.arrays import as_floats, plain
 from vidlab.errors import BadValueError, VidlabError, about, brief
-from vidlab.files import PathLike, atomic_write, file_errors
+from vidlab.files import PathLike, atomic_write, read_whole
 from vidlab.recipe.curve import Curve, Ease, Key, Track
 from vidlab.recipe.expr import Expr
 from vidlab.recipe.random import Chance, Random
@@ -197,8 +197,9 @@ def parse_json(content: bytes) -> Any:
 
 
 def read_json(path: PathLike) -> Any:
-    with file_errors("read", path), about(str(path)):
-        return parse_json(Path(path).expanduser().read_bytes())
+    content = read_whole(path)
+    with about(str(path)):
+        return parse_json(content)
 
 
 def load_recipe(path: PathLike) -> Recipe:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,10 +24,6 @@ class Job(NamedTuple):
     slots: Ints  # in the output
     passes: tuple[Pass, ...] = ()
 
-    @classmethod
-    def whole(cls, source: Source) -> Job:
-        return cls(source, everything := np.arange(source.length), everything)
-
     def take(self, rows: Ints | slice, slots: Ints | None = None) -> Job:
         passes = self.passes and tuple(each.take(rows) for each in self.passes)
         return Job(
@@ -38,27 +35,41 @@ class Job(NamedTuple):
         return tuple([each.layout for each in self.passes])
 
 
-def take(jobs: Sequence[Job], picks: Ints) -> list[Job]:
+class Jobs(list[Job]):
+    """The jobs that make one output. Never changed once made."""
+
+    @classmethod
+    def whole(cls, source: Source) -> Jobs:
+        return cls([Job(source, everything := np.arange(source.length), everything)])
+
+    @cached_property
+    def places(self) -> Ints:
+        """(2, slots): the job that makes each slot, and its row there."""
+        places = np.empty((2, sum(len(job.slots) for job in self)), np.int64)
+        for owner, job in enumerate(self):
+            places[0, job.slots], places[1, job.slots] = owner, np.arange(len(job.slots))
+        return places
+
+
+def take(jobs: Jobs, picks: Ints) -> Jobs:
     """The jobs that make these slots, in this order. A lone job's rows are in slot order."""
     if len(jobs) == 1:
-        return [jobs[0].take(picks, np.arange(len(picks)))]
-    owners, rows = np.empty((2, sum(len(job.slots) for job in jobs)), np.int64)
-    for owner, job in enumerate(jobs):
-        owners[job.slots], rows[job.slots] = owner, np.arange(len(job.slots))
+        return Jobs([jobs[0].take(picks, np.arange(len(picks)))])
+    owners, rows = jobs.places
     by_owner = np.argsort(owners[picks], kind="stable")
     shares = np.split(by_owner, np.flatnonzero(np.diff(owners[picks[by_owner]])) + 1)
-    return [jobs[owners[picks[slots[0]]]].take(rows[picks[slots]], slots) for slots in shares]
+    return Jobs(jobs[owners[picks[slots[0]]]].take(rows[picks[slots]], slots) for slots in shares)
 
 
-def extend(jobs: Sequence[Job], passes: Sequence[Pass]) -> list[Job]:
+def extend(jobs: Sequence[Job], passes: Sequence[Pass]) -> Jobs:
     """The jobs followed by more passes, whose rows are in slot order."""
     if len(jobs) == 1:
         source, numbers, slots, earlier = jobs[0]
-        return [Job(source, numbers, slots, (*earlier, *passes))]
-    return [
+        return Jobs([Job(source, numbers, slots, (*earlier, *passes))])
+    return Jobs(
         job._replace(passes=(*job.passes, *(each.take(job.slots) for each in passes)))
         for job in jobs
-    ]
+    )
 
 
 def held(jobs: Sequence[Job], device: str) -> DeviceArray | None:
@@ -76,7 +87,7 @@ def fingerprint(jobs: Sequence[Job]) -> bytes:
     return b"".join(dict.fromkeys(job.source.fingerprint() for job in jobs))
 
 
-def chain(outputs: Iterable[Sequence[Job]]) -> list[Job]:
+def chain(outputs: Iterable[Sequence[Job]]) -> Jobs:
     """The jobs that make several outputs, one after another. Like jobs become one."""
     alike: defaultdict[Hashable, list[tuple[Job, int]]] = defaultdict(list)
     offset = 0
@@ -85,7 +96,7 @@ def chain(outputs: Iterable[Sequence[Job]]) -> list[Job]:
             alike[job.source, job.layout].append((job, offset))
         for job in jobs:
             offset += len(job.slots)
-    return [
+    return Jobs(
         Job(
             group[0][0].source,
             np.concatenate([job.numbers for job, _ in group]),
@@ -93,7 +104,7 @@ def chain(outputs: Iterable[Sequence[Job]]) -> list[Job]:
             join_chains([job.passes for job, _ in group]),
         )
         for group in alike.values()
-    ]
+    )
 
 
 def join_chains(chains: Sequence[tuple[Pass, ...]]) -> tuple[Pass, ...]:
