@@ -75,6 +75,24 @@ def test_a_mend_tracks_the_stretches_beside_it_even_after_reopening(clip, calls,
     assert (lab.clip.points, page.state["undo"], len(calls)) == (before, None, 2)
 
 
+def test_assigning_the_clip_keeps_the_keys_of_points_that_stay(clip, calls):
+    page = Page(lab := vl.Lab(clip))
+    page.track(points=["0:spot"])
+    page.edit(key_point("spot", 5, None))
+    page.track()
+    (before,) = page.state["doc"]["points"]
+    lab.clip = given = lab.clip.with_points({"other": (9, 9)})
+    assert lab.clip is given
+    assert page.sync()["state"]["doc"]["points"][0] == before
+    page.edit(key_point("spot", 42, PATH[42].tolist()))
+    page.track()
+    assert calls[-1] == (35, 50)
+
+    lab.clip = lab.clip.with_points({"spot": PATH + 1})
+    assert page.sync()["state"]["doc"]["points"][0]["position"]["track"] == []
+    np.testing.assert_array_equal(lab.clip.points["spot"], PATH + 1)
+
+
 def test_points_from_a_file_are_never_tracked(clip, calls, tmp_path):
     clip.points.save(tmp_path / "spot.csv")
     clip = clip.with_points(vl.read_points(tmp_path / "spot.csv"))

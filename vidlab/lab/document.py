@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from vidlab.clip import Clip
@@ -59,6 +59,16 @@ class Document:
     def snapshot(self) -> Snapshot:
         return self.tree.snapshot
 
+    def now(self) -> tuple[Snapshot, Clip]:
+        """The snapshot and the first clip with its points, as of the same edit."""
+        with self.lock:
+            return self.snapshot, self.clip
+
+    def results(self) -> Iterator[Clip]:
+        """The recipe applied to each clip."""
+        now, first = self.now()
+        return (now.recipe(clip, now.seed) for clip in (first, *now.footage.clips[1:]))
+
     def set_recipe(self, recipe: Recipe) -> None:
         with self.lock:
             if recipe != self.snapshot.recipe:
@@ -74,7 +84,7 @@ class Document:
             if clip is self.clip:
                 return
             old = self.snapshot
-            footage = Footage([clip, *old.footage.clips[1:]])
+            footage = Footage([clip, *old.footage.clips[1:]], old.points)
             if self.keeper.file and footage.identity != old.footage.identity:
                 raise BadValueError(
                     f"{self.keeper.file.path.name} belongs to this lab's video; "

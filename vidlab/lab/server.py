@@ -15,6 +15,7 @@ from vidlab.lab.document import Document, message_of
 from vidlab.lab.pictures import Pictures, thumbnail
 from vidlab.lab.saving import VideoSaver
 from vidlab.lab.tracking import Tracker
+from vidlab.overlay import PALETTE
 from vidlab.recipe.presets import PRESETS
 from vidlab.recipe.step import STEP_TYPES
 
@@ -30,7 +31,7 @@ def _menus() -> Message:
         for name, recipe in PRESETS.items()
     ]
     catalog = [kind.describe() for kind in STEP_TYPES.values()]
-    return {"catalog": catalog, "presets": presets, "targets": TARGETS}
+    return {"catalog": catalog, "presets": presets, "targets": TARGETS, "palette": PALETTE}
 
 
 class Server:
@@ -72,7 +73,8 @@ class Server:
                 return {}, [] if even else [clip.times.astype("<f8").tobytes()]
             case {"kind": "export", "what": what}:
                 target, bake = request.get("target", "vidlab"), request.get("bake", False)
-                return self._export(what, target, bake)
+                files = exporting.files(*document.now(), what, target, bake)
+                return {"names": list(files)}, list(files.values())
             case {"kind": "track"}:
                 return self._tracking(request)
             case {"kind": "doubt", "frame": frame, "direction": direction, "among": among}:
@@ -81,9 +83,8 @@ class Server:
                 document.keeper.discard(snapshot.footage, lab)
                 return {}, []
             case {"kind": "save", "path": path, "overwrite": overwrite}:
-                with document.lock:
-                    result = document.snapshot.recipe(document.clip, document.snapshot.seed)
-                    self._saver.start(result, path, overwrite)
+                with document.lock:  # two pages may ask at once
+                    self._saver.start(next(document.results()), path, overwrite)
                 return self._saver.status, []
             case {"kind": "save_cancel"}:
                 self._saver.cancel()
@@ -113,12 +114,6 @@ class Server:
         except Exception as error:  # the edits above are made, and their answer must still go out
             reply["problem"] = message_of(error)
         return reply | {"work_ms": 1000 * (time.perf_counter() - began)}, buffers
-
-    def _export(self, what: str, target: str, bake: bool) -> Answer:
-        with self._document.lock:
-            snapshot, clip = self._document.snapshot, self._document.clip
-        files = exporting.files(snapshot, clip, what, target, bake)
-        return {"names": list(files)}, list(files.values())
 
     def _tracking(self, request: Message) -> Answer:
         with self._document.lock:

@@ -28,6 +28,7 @@ from vidlab.recipe.scene import Scene, checked_seed
 
 MOST_KEYS = 1000  # a longer curve or track from Python stays in the kernel, as an array does
 
+_POSITIONS_PARTS = "xy", "out_of_shot", "confidence"
 _footage_serials = itertools.count()
 
 
@@ -133,9 +134,13 @@ class Point:
 
 
 class Footage:
-    """The clips as they were given. Points are edited on the first."""
+    """The clips as they were given. Points are edited on the first.
 
-    def __init__(self, clips: Iterable[Clip]) -> None:
+    A clip holds a tracked or mended point as plain positions. Where those are still an `earlier`
+    point's, it keeps that point's keys.
+    """
+
+    def __init__(self, clips: Iterable[Clip], earlier: Sequence[Point] = ()) -> None:
         self.clips = tuple(clips)
         self.serial = next(_footage_serials)
         self.identity = self.clips[0].identity
@@ -144,6 +149,9 @@ class Footage:
         first = self.clips[0]
         self.bare = first.without_points(*first.points)
         self.positions = {name: _given_position(first, name) for name in first.points}
+        for point in earlier:
+            if point.dense and point.name in first.points and _lies_on(point, first):
+                self.positions[point.name] = point.track, point.dense
 
     @cached_property
     def description(self) -> dict[str, Any]:
@@ -194,6 +202,17 @@ def _given_position(clip: Clip, name: str) -> tuple[Track | None, Held | None]:
     if track is not None and len(track.keys) <= MOST_KEYS:
         return track, None
     return None, Held(track or clip.points.positions(name))
+
+
+def _lies_on(point: Point, clip: Clip) -> bool:
+    ours, track = point.position(), clip.points.track(point.name)
+    if isinstance(ours, Track) or track is not None:
+        return ours == track
+    theirs = clip.points.positions(point.name)
+    pairs = ((getattr(ours, name), getattr(theirs, name)) for name in _POSITIONS_PARTS)
+    return all(
+        a is b if a is None or b is None else np.array_equal(a, b, equal_nan=True) for a, b in pairs
+    )
 
 
 def step_ids(recipe: Recipe) -> tuple[str, ...]:

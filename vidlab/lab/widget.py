@@ -89,23 +89,19 @@ class Lab(anywidget.AnyWidget):
     @property
     def result(self) -> Clip:
         """The recipe applied to the clip."""
-        current = self._current()
-        return current["recipe"](current["clip"], current["seed"])
+        return next(self._document.results())
 
     @property
     def results(self) -> list[Clip]:
         """The recipe applied to each clip of a batch."""
-        now = self._document.snapshot
-        return [self.result, *(now.recipe(clip, now.seed) for clip in now.footage.clips[1:])]
+        return list(self._document.results())
 
     def to_code(self, target: str = "vidlab", *, bake: bool = False) -> Code:
         """A whole script that defines `clip`, `recipe` and `result`; or "dali" or "opencv" code.
 
         `bake` freezes the values that randomness and points take on this clip, with this seed.
         """
-        with self._document.lock:
-            snapshot, clip = self._document.snapshot, self._document.clip
-        return exporting.code(snapshot, clip, target, bake)
+        return exporting.code(*self._document.now(), target, bake)
 
     def close(self) -> None:
         """Remove the lab from the page and free its frames. Its recipe and clip stay readable."""
@@ -116,9 +112,8 @@ class Lab(anywidget.AnyWidget):
         super().close()
 
     def _current(self) -> dict[str, Any]:
-        with self._document.lock:
-            now = self._document.snapshot
-            return {"recipe": now.recipe, "clip": self._document.clip, "seed": now.seed}
+        now, clip = self._document.now()
+        return {"recipe": now.recipe, "clip": clip, "seed": now.seed}
 
     def _assign(self, name: str, value: Any) -> None:
         serial = self._document.serial
