@@ -2,7 +2,8 @@
 import { batch } from "@preact/signals";
 import { type Channel, isKeyed, pointPath } from "./document/channels";
 import { deleteKeys, keysOp } from "./document/keys";
-import type { Key, Path } from "./protocol";
+import { newPoint, placePoint } from "./document/points";
+import type { Key, PaneKind, Path, XY } from "./protocol";
 import type { Session } from "./session";
 import { PATIENT_MS } from "./stream/link";
 
@@ -73,7 +74,28 @@ export function addKeyToSelection(session: Session) {
   else if (channel && isKeyed(channel)) addKey(session, channel.path);
 }
 
-export function deleteSelected({ selection, editor }: Session) {
+export function addPoint(
+  { editor, palette, selection }: Session,
+  frame: number,
+  xy: XY,
+  pane: PaneKind,
+) {
+  const point = newPoint(editor.doc.value, palette.value);
+  editor.commit("Add point", [
+    { op: "append", path: ["points"], value: point },
+    placePoint(point.id, frame, xy, pane),
+  ]);
+  selection.selectPoint(point.id);
+}
+
+export const markAbsent = ({ editor }: Session, id: string, frame: number) =>
+  editor.commit("Mark absent", [placePoint(id, frame, null, "source")]);
+
+export const deletePoint = ({ editor }: Session, id: string) =>
+  editor.commit("Delete point", [{ op: "remove", path: ["points", id] }]);
+
+export function deleteSelected(session: Session) {
+  const { selection, editor } = session;
   const keys = selection.keys.value;
   const point = selection.point.value;
   if (keys.length) {
@@ -81,7 +103,7 @@ export function deleteSelected({ selection, editor }: Session) {
       "Delete keys",
       keys.map(([channel, chosen]) => deleteKeys(channel, chosen)),
     );
-  } else if (point) editor.commit("Delete point", [{ op: "remove", path: ["points", point.id] }]);
+  } else if (point) deletePoint(session, point.id);
   selection.clear();
 }
 

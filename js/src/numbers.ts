@@ -1,8 +1,19 @@
+import type { XY } from "./protocol";
+
 export const clamp = (value: number, low: number, high: number) =>
   Math.min(high, Math.max(low, value));
 
 export const round = (value: number, digits: number) =>
   Math.round(value * 10 ** digits) / 10 ** digits;
+
+/** A hundredth of a pixel is finer than any zoom shows, and keeps exported code short. */
+export const tidyPosition = ([x, y]: XY): XY => [round(x, 2), round(y, 2)];
+
+/** An SVG path through `points`, lifted where one is missing. */
+export const polyline = (points: (XY | null)[]) =>
+  points
+    .map((xy, index) => (xy ? `${points[index - 1] ? "L" : "M"}${tidyPosition(xy)}` : ""))
+    .join("");
 
 /** Short enough for a field, and never in exponent form for everyday values. */
 export const format = (value: number) =>

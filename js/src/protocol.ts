@@ -97,7 +97,7 @@ export type Patch =
   | { op: "keys"; path: Path; put: Key[]; drop: number[] };
 
 /** What only the kernel can work out. The browser sees its effect when the answer comes. */
-export type Command =
+type Command =
   | { op: "add_step" | "add_preset"; id: string; name: string }
   | { op: "add_targets"; path: Path; names: string[]; frame: number }
   | { op: "hide_stretch"; point: string; frame: number }
@@ -157,6 +157,8 @@ export interface Hello {
   catalog: StepType[];
   presets: { name: string; summary: string }[];
   targets: string[];
+  /** The colours of points and curves. */
+  palette: string[];
   offers: Offer[];
 }
 
@@ -192,7 +194,7 @@ export interface Overlay {
 }
 
 /** Buffers: positions as float32 (frame, pane, point, xy), then each frame's source and results. */
-export interface RunReply {
+interface RunReply {
   sizes: XY[];
   points: string[];
   first: number;

@@ -7,6 +7,7 @@ import { channelsOf } from "./document/channels";
 import { Editor } from "./document/editor";
 import { read } from "./document/patch";
 import { Recovery } from "./document/recovery";
+import { onAbort } from "./lifetime";
 import { randomId } from "./numbers";
 import type { Hello, Path, PlotRequest, State, StepType, XY } from "./protocol";
 import { Selection } from "./selection";
@@ -29,7 +30,10 @@ export class Session {
   readonly catalog = signal<StepType[]>([]);
   readonly presets = signal<Hello["presets"]>([]);
   readonly targets = signal<string[]>([]);
-  readonly channels = computed(() => channelsOf(this.editor.doc.value, this.catalog.value));
+  readonly palette = signal<string[]>([]);
+  readonly channels = computed(() =>
+    channelsOf(this.editor.doc.value, this.catalog.value, this.palette.value),
+  );
   readonly selection = new Selection(this.editor.doc, this.channels, this.catalog);
   readonly trails = signal(true);
   readonly labels = signal(true);
@@ -77,14 +81,13 @@ export class Session {
     this.link.onState = (state, expected) => this.receive(state, expected);
     const running = computed(() => player.playing.value && this.width.value > 0);
     const onShow = computed(() => this.presenter.shown.value && player.footage.value?.serial);
-    for (const stop of [
+    onAbort(
+      lifetime,
       effect(() => (running.value ? player.run() : undefined)),
       onShow.subscribe((serial) => {
         if (typeof serial === "number") this.fetchTimes(serial).catch(this.report);
       }),
-    ]) {
-      lifetime.addEventListener("abort", stop);
-    }
+    );
     void this.greet();
   }
 
@@ -178,6 +181,7 @@ export class Session {
   private async greet() {
     try {
       const hello = await this.link.ask<Hello & { state: State }>("hello");
+      this.palette.value = hello.palette;
       this.catalog.value = hello.catalog;
       this.presets.value = hello.presets;
       this.targets.value = hello.targets;

@@ -1,6 +1,7 @@
 // Tracking runs in the kernel. This starts it, and asks how it goes until its result is an edit.
 import { computed, effect, signal } from "@preact/signals";
 import type { Editor } from "./document/editor";
+import { onAbort } from "./lifetime";
 import type { JobStatus, Point } from "./protocol";
 import { type Link, PATIENT_MS } from "./stream/link";
 
@@ -31,7 +32,8 @@ export class Tracking {
       const state = editor.state.value;
       return state && (state.doc.points.some(({ stale }) => stale) ? state.revision : -1);
     });
-    for (const stop of [
+    onAbort(
+      lifetime,
       reason.subscribe((value) => value !== null && void this.ask()),
       effect(() => {
         const order = this.order.value;
@@ -39,9 +41,7 @@ export class Tracking {
         void this.ask(order);
         this.order.value = null;
       }),
-    ]) {
-      lifetime.addEventListener("abort", stop);
-    }
+    );
   }
 
   follow(points: Point[]) {

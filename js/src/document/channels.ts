@@ -1,19 +1,6 @@
 // A channel is anything that changes over time: one row of the timeline.
 import type { Doc, Ease, Field, Key, Keyed, Path, Point, StepType, Value } from "../protocol";
 
-export const PALETTE = [
-  "#f59e0b",
-  "#22b8cf",
-  "#f06595",
-  "#51cf66",
-  "#9775fa",
-  "#ff7849",
-  "#4dabf7",
-  "#a9c92b",
-] as const;
-
-export const paletteColor = (index: number) => PALETTE[index % PALETTE.length] as string;
-
 export const CORNERS = ["top left", "top right", "bottom right", "bottom left"];
 
 const OVER_TIME = ["number", "position", "corners", "matrix", "targets", "reference"];
@@ -36,6 +23,8 @@ export interface Channel {
 export const pathId = (path: Path) => path.join("/");
 export const pointPath = (id: string): Path => ["points", id, "position"];
 export const keysOf = (value: Value) => (value as Keyed)?.curve ?? (value as Keyed)?.track ?? [];
+/** The tracker's own features are not: there are dozens, so they are shown as one. */
+export const isLandmark = (point: Point) => !point.feature;
 export const isKeyed = (channel: Channel) => channel.mode === "curve" || channel.mode === "track";
 
 export function modeOf(value: Value): Mode {
@@ -73,7 +62,7 @@ function channel(path: Path, value: Value) {
   return { id: pathId(path), path, mode: modeOf(value), keys: keysOf(value), ease };
 }
 
-export function channelsOf(doc: Doc, catalog: StepType[]): Channel[] {
+export function channelsOf(doc: Doc, catalog: StepType[], palette: string[]): Channel[] {
   const channels: Channel[] = [];
   for (const step of doc.steps) {
     for (const field of catalog.find(({ name }) => name === step.step)?.fields ?? []) {
@@ -83,13 +72,13 @@ export function channelsOf(doc: Doc, catalog: StepType[]): Channel[] {
           ...channel(["steps", step.id, field.name, ...indices], value),
           owner: step.step,
           label: partName(field, indices),
-          color: paletteColor(channels.length + 4),
+          color: palette[(channels.length + 4) % palette.length] as string,
           field,
         });
       }
     }
   }
-  for (const point of doc.points.filter(({ feature }) => !feature)) {
+  for (const point of doc.points.filter(isLandmark)) {
     const { name: label, color } = point;
     channels.push({
       ...channel(pointPath(point.id), point.position),

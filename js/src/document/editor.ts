@@ -1,6 +1,7 @@
 // The document as the user sees it: the kernel's, then edits on their way, then the drag in hand.
 import { batch, computed, signal } from "@preact/signals";
 import type { Doc, Edit, Op, Patch, State } from "../protocol";
+import { isLandmark } from "./channels";
 import { Outbox } from "./outbox";
 import { patched } from "./patch";
 
@@ -28,8 +29,9 @@ export class Editor {
   readonly doc = computed(() =>
     patched(this.finished.value, [...this.worked.value, ...(this.draft.value ?? [])]),
   );
-  /** The points but for the tracker's own features. */
-  readonly landmarks = computed(() => this.doc.value.points.filter(({ feature }) => !feature));
+  /** Unlike `doc`, it stays the same while a step is edited. */
+  readonly points = computed(() => this.doc.value.points);
+  readonly landmarks = computed(() => this.points.value.filter(isLandmark));
 
   constructor(private readonly author: string) {
     this.outbox = new Outbox(author);

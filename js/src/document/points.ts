@@ -1,18 +1,18 @@
 // Edits of points, as ops.
 import { randomId } from "../numbers";
 import type { Doc, Op, PaneKind, Path, Point, StepType, Value, XY } from "../protocol";
-import { PALETTE, paletteColor, pointPath } from "./channels";
+import { isLandmark, pointPath } from "./channels";
 import { keysOp } from "./keys";
 
-export function newPoint(doc: Doc): Point {
-  const landmarks = doc.points.filter(({ feature }) => !feature);
+export function newPoint(doc: Doc, palette: string[]): Point {
+  const landmarks = doc.points.filter(isLandmark);
   let number = landmarks.length + 1;
   while (doc.points.some(({ name }) => name === `point ${number}`)) number++;
-  const unused = PALETTE.find((color) => landmarks.every((point) => point.color !== color));
+  const unused = palette.find((color) => landmarks.every((point) => point.color !== color));
   return {
     id: randomId(),
     name: `point ${number}`,
-    color: unused ?? paletteColor(landmarks.length),
+    color: unused ?? (palette[landmarks.length % palette.length] as string),
     position: { track: [], ease: "linear" },
     dense: null,
   };

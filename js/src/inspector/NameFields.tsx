@@ -49,7 +49,7 @@ export function Pairs(props: ParameterProps) {
 export function Names(props: ParameterProps) {
   const { editor } = useSession();
   const { label, path, value } = props;
-  const { points } = editor.doc.value;
+  const points = editor.points.value;
   const chosen = (value as string[] | null) ?? points.map(({ name }) => name);
   const features = points.filter(({ feature }) => feature).map(({ name }) => name);
   const groups = editor.landmarks.value.map(({ name }): [string, string[]] => [name, [name]]);

@@ -19,6 +19,8 @@ export interface ParameterProps {
   value: Value;
 }
 
+type ValueProps = Pick<ParameterProps, "label" | "path" | "value">;
+
 export const setTo = (path: Path, value: unknown): Op[] => [{ op: "set", path, value }];
 
 /** The props of one item of a list value. */
@@ -37,11 +39,7 @@ export const Name = ({ name, label }: Pick<ParameterProps, "name" | "label">) =>
   </>
 );
 
-export function KeyToggle({
-  label,
-  path,
-  value,
-}: Pick<ParameterProps, "label" | "path" | "value">) {
+export function KeyToggle({ label, path, value }: ValueProps) {
   const session = useSession();
   const here = keysOf(value).find(({ frame }) => frame === session.player.frame.value);
   const channel = session.channels.value.find(({ id }) => id === pathId(path));
@@ -225,11 +223,7 @@ export function NumberRow(props: ParameterProps) {
 }
 
 /** The x and y of a track on this frame: changing either sets a key. */
-export function TrackValues({
-  label,
-  path,
-  value,
-}: Pick<ParameterProps, "label" | "path" | "value">) {
+export function TrackValues({ label, path, value }: ValueProps) {
   const session = useSession();
   const xy = session.valueAt(path) as XY | undefined;
   if (!xy) return <output class="vl-wide">–</output>;

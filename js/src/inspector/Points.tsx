@@ -1,7 +1,8 @@
 import { useComputed } from "@preact/signals";
 import { Anchor, Eye, EyeOff, LocateFixed, Plus, Trash2 } from "lucide-preact";
+import { addPoint, deletePoint, markAbsent } from "../actions";
 import { pointPath } from "../document/channels";
-import { newPoint, placePoint, renamePoint } from "../document/points";
+import { placePoint, renamePoint } from "../document/points";
 import type { Point, XY } from "../protocol";
 import { useSession } from "../session";
 import { isTrackable } from "../tracking";
@@ -34,9 +35,10 @@ function PointCard({ point }: { point: Point }) {
   const selected = selection.pointId.value === id;
   const toggleAbsent = () => {
     const frame = session.hold();
+    if (!hidden) return markAbsent(session, id, frame);
     const seen = point.position.track?.findLast((key) => key.xy && key.frame < frame)?.xy;
-    const xy = hidden ? (seen ?? middleOf(player.footage.value?.sizes[0])) : null;
-    editor.commit(hidden ? "Place point" : "Mark absent", [placePoint(id, frame, xy, "source")]);
+    const xy = seen ?? middleOf(player.footage.value?.sizes[0]);
+    editor.commit("Place point", [placePoint(id, frame, xy, "source")]);
   };
   return (
     <li
@@ -79,11 +81,7 @@ function PointCard({ point }: { point: Point }) {
           pressed={hidden}
           onClick={toggleAbsent}
         />
-        <Button
-          label={`Delete ${name}`}
-          icon={Trash2}
-          onClick={() => editor.commit("Delete point", [{ op: "remove", path: ["points", id] }])}
-        />
+        <Button label={`Delete ${name}`} icon={Trash2} onClick={() => deletePoint(session, id)} />
       </header>
       {selected && (
         <div class="vl-field">
@@ -98,7 +96,7 @@ function PointCard({ point }: { point: Point }) {
 
 function Features() {
   const { editor } = useSession();
-  const features = editor.doc.value.points.filter(({ feature }) => feature);
+  const features = editor.points.value.filter(({ feature }) => feature);
   if (!features.length) return null;
   const remove = () =>
     editor.commit(
@@ -143,20 +141,14 @@ function TrackButtons() {
 
 export function Points() {
   const session = useSession();
-  const { editor, player, selection } = session;
+  const { editor, player } = session;
   const points = editor.landmarks.value;
-  const add = () => {
-    const point = newPoint(editor.doc.value);
-    editor.commit("Add point", [
-      { op: "append", path: ["points"], value: point },
-      placePoint(point.id, session.hold(), middleOf(player.footage.value?.sizes[0]), "source"),
-    ]);
-    selection.selectPoint(point.id);
-  };
+  const sizes = player.footage.value?.sizes ?? [];
+  const add = () => addPoint(session, session.hold(), middleOf(sizes[0]), "source");
   return (
     <section aria-label="Points">
       <header class="vl-heading">
-        <strong>Points</strong>
+        <strong>{sizes.length > 1 ? "Points of clip 0" : "Points"}</strong>
         <Button
           label="Add point"
           tip="Add a point, or click the picture"
@@ -172,7 +164,7 @@ export function Points() {
         ))}
         <Features />
       </ol>
-      {!editor.doc.value.points.length && (
+      {!editor.points.value.length && (
         <p class="vl-none">Points move with the pixels under them.</p>
       )}
     </section>

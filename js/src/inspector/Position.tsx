@@ -1,9 +1,9 @@
 // A position: fixed, a keyed path, or a point to follow.
 import type { ComponentChildren } from "preact";
 import { modeOf } from "../document/channels";
+import { tidyPosition } from "../numbers";
 import type { XY } from "../protocol";
 import { useSession } from "../session";
-import { tidyPosition } from "../stage/Markers";
 import { Select } from "../ui/controls";
 import { item, KeyToggle, NumberRow, type ParameterProps, setTo, TrackValues } from "./Parameter";
 
@@ -24,7 +24,7 @@ export function Position({
     ["track", "keyed path"],
     ["array", "per frame"],
     ["other", "from Python"],
-    ...editor.doc.value.points
+    ...editor.points.value
       .filter(({ name, feature }) => !feature || name === value)
       .map(({ name }): [string, string] => [POINT + name, `follow ${name}`]),
   ];

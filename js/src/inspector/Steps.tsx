@@ -1,4 +1,5 @@
 // The recipe's steps. Nothing here knows a step by name: each is drawn from its description.
+import { useComputed } from "@preact/signals";
 import { Dices, Eye, EyeOff, GripVertical, LayoutGrid, Plus, Trash2 } from "lucide-preact";
 import { reroll } from "../actions";
 import { clamp } from "../numbers";
@@ -54,7 +55,7 @@ function StepCard({ step, index }: { step: Step; index: number }) {
   const { editor, selection, catalog } = useSession();
   const type = catalog.value.find(({ name }) => name === step.step);
   const path = ["steps", step.id];
-  const selected = selection.step.value?.id === step.id;
+  const selected = useComputed(() => selection.step.value?.id).value === step.id;
   const select = () => selection.selectStep(step.id);
   return (
     <li
@@ -113,7 +114,8 @@ function levelsOf(color: string): number | number[] {
 
 function Sampling() {
   const { editor } = useSession();
-  const { fill, interpolation } = editor.doc.value;
+  const fill = useComputed(() => editor.doc.value.fill).value;
+  const interpolation = useComputed(() => editor.doc.value.interpolation).value;
   const set = (name: string, value: unknown): Op[] => [{ op: "set", path: [name], value }];
   return (
     <div class="vl-sampling">

@@ -1,12 +1,12 @@
 // The selected step's handles. The kernel says where they are and what dragging one means.
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
+import { polyline } from "../numbers";
 import type { Gizmo, XY } from "../protocol";
 import { useSession } from "../session";
 import type { Picture } from "../stream/cache";
 import { editDrag, locked } from "../ui/drag";
 import { type Pane, toStage } from "./layout";
-import { polyline } from "./Markers";
 
 /** The kernel gets the pointer's way in strides of this length, to count whole turns. */
 const STRIDE_PX = 24;

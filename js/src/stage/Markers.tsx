@@ -1,25 +1,17 @@
 // The points, their names and their trails, on one pane.
+import { markAbsent } from "../actions";
 import { placePoint } from "../document/points";
-import { round } from "../numbers";
-import type { Point, XY } from "../protocol";
+import { polyline, tidyPosition } from "../numbers";
+import type { Point } from "../protocol";
 import { useSession } from "../session";
 import type { Picture } from "../stream/cache";
 import { editDrag, locked } from "../ui/drag";
 import { type Pane, toStage } from "./layout";
 
-/** A hundredth of a pixel is finer than any zoom shows, and keeps exported code short. */
-export const tidyPosition = ([x, y]: XY): XY => [round(x, 2), round(y, 2)];
-
 interface Props {
   pane: Pane;
   picture: Picture;
 }
-
-/** An SVG path through `points`, lifted where one is missing. */
-export const polyline = (points: (XY | null)[]) =>
-  points
-    .map((xy, index) => (xy ? `${points[index - 1] ? "L" : "M"}${tidyPosition(xy)}` : ""))
-    .join("");
 
 function Trail({ pane, picture, point }: Props & { point: Point }) {
   const leg = (direction: number) =>
@@ -61,7 +53,7 @@ function Marker({ pane, picture, point }: Props & { point: Point }) {
     event.preventDefault();
     event.stopPropagation();
     selection.selectPoint(point.id);
-    editor.commit("Mark absent", [placePoint(point.id, session.holdPicture(), null, pane.kind)]);
+    markAbsent(session, point.id, session.holdPicture());
   };
 
   return (

@@ -1,10 +1,10 @@
 import { type ReadonlySignal, useComputed, useSignal, useSignalEffect } from "@preact/signals";
 import { ZoomIn, ZoomOut } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
-import { setSeed } from "../actions";
-import { newPoint, placePoint } from "../document/points";
-import { clamp } from "../numbers";
-import type { Op, XY } from "../protocol";
+import { addPoint, setSeed } from "../actions";
+import { placePoint } from "../document/points";
+import { clamp, tidyPosition } from "../numbers";
+import type { XY } from "../protocol";
 import { type Session, useSession } from "../session";
 import { Button } from "../ui/controls";
 import { drag, type Navigation, navigable, panDrag, within } from "../ui/drag";
@@ -13,7 +13,7 @@ import { Problem } from "../ui/Notices";
 import { useView } from "../ui/view";
 import { Handles } from "./Handles";
 import * as geometry from "./layout";
-import { Markers, tidyPosition } from "./Markers";
+import { Markers } from "./Markers";
 import { colorAt, paint } from "./paint";
 import { Unknown } from "./Unknown";
 
@@ -21,6 +21,8 @@ type Panes = ReadonlySignal<geometry.Pane[]>;
 
 /** In a batch, points and handles belong to the first clip. */
 const isEditable = (pane: geometry.Pane) => pane.image <= 1;
+const FIRST_CLIP_ONLY =
+  "Points and handles are on clip 0 only. To edit another clip's, put it first in the list.";
 
 /** Brings the selected point back if it is absent here; otherwise adds a new one. */
 function placeOrAdd(session: Session, pane: geometry.Pane, xy: XY) {
@@ -30,11 +32,9 @@ function placeOrAdd(session: Session, pane: geometry.Pane, xy: XY) {
   const positions = presenter.shown.value?.picture.positions;
   const absent =
     selected && positions?.ids.includes(selected.id) && !positions.at(selected.id, "source", frame);
-  const point = absent ? selected : newPoint(editor.doc.value);
-  const append: Op[] = absent ? [] : [{ op: "append", path: ["points"], value: point }];
-  const place = placePoint(point.id, frame, tidyPosition(xy), pane.kind);
-  editor.commit(absent ? "Place point" : "Add point", [...append, place]);
-  selection.selectPoint(point.id);
+  if (!absent) return addPoint(session, frame, tidyPosition(xy), pane.kind);
+  editor.commit("Place point", [placePoint(selected.id, frame, tidyPosition(xy), pane.kind)]);
+  selection.selectPoint(selected.id);
 }
 
 function Overlay({ panes }: { panes: Panes }) {
@@ -59,7 +59,7 @@ function Overlay({ panes }: { panes: Panes }) {
             viewBox={`${x} ${y} ${width} ${height}`}
           >
             <rect
-              class="vl-picture"
+              class={`vl-picture ${isEditable(pane) ? "vl-editable" : ""}`}
               x={pane.origin[0]}
               y={pane.origin[1]}
               width={pane.size[0] * pane.scale}
@@ -87,10 +87,11 @@ function Readout({ panes, pointer }: { panes: Panes; pointer: ReadonlySignal<XY 
   const { presenter, editor, showsDraws } = useSession();
   const pane = pointer.value && geometry.paneAt(panes.value, pointer.value);
   if (!pointer.value || !pane) {
-    if (showsDraws.value) return <span class="vl-chip">Click a draw to keep it</span>;
+    if (showsDraws.value) return <span>Click a draw to keep it</span>;
+    if (!panes.value.every(isEditable)) return <span>Points and handles are on clip 0 only</span>;
     const { points } = editor.finished.value;
     const ready = editor.state.value && !points.length;
-    return ready ? <span class="vl-chip">Click the picture to add a point</span> : null;
+    return ready ? <span>Click the picture to add a point</span> : null;
   }
   const shown = presenter.shown.value;
   const [x, y] = geometry.toPicture(pane, pointer.value);
@@ -100,7 +101,7 @@ function Readout({ panes, pointer }: { panes: Panes; pointer: ReadonlySignal<XY 
   const { lossless } = pane.image ? shown.picture.results : shown.picture.source;
   const exact = lossless && bitmap.width === pane.size[0];
   return (
-    <span class="vl-chip vl-readout">
+    <span class="vl-readout">
       x {x.toFixed(2)} y {y.toFixed(2)} <i style={{ background: `rgb(${rgb})` }} />
       {exact ? "" : "≈ "}
       {rgb}
@@ -139,7 +140,7 @@ function Zoom({ panes, zoom }: { panes: Panes; zoom(factor: number): void }) {
   const view = useView();
   const percent = useComputed(() => Math.round((panes.value.at(-1)?.scale ?? 1) * 100));
   return (
-    <span class="vl-chip vl-zoom">
+    <span class="vl-zoom">
       <Button label="Zoom out" shortcut="Ctrl+wheel" icon={ZoomOut} onClick={() => zoom(0.5)} />
       <Button label={`${percent.value}%`} tip="Fit" shortcut="F" onClick={() => view.fit()} />
       <Button label="Zoom in" shortcut="Ctrl+wheel" icon={ZoomIn} onClick={() => zoom(2)} />
@@ -206,8 +207,9 @@ export function Stage() {
       if (session.showsDraws.value) {
         setSeed(session, session.editor.doc.value.seed + pane.image - 1);
         session.redraw(session.draws, false);
-      } else if (isEditable(pane) && geometry.isOnPicture(pane, xy)) placeOrAdd(session, pane, xy);
-      else session.selection.clear();
+      } else if (!geometry.isOnPicture(pane, xy)) session.selection.clear();
+      else if (isEditable(pane)) placeOrAdd(session, pane, xy);
+      else session.report(FIRST_CLIP_ONLY);
     });
   };
 
@@ -227,7 +229,7 @@ export function Stage() {
         }}
       >
         <canvas ref={canvas} role="img" aria-label="The clip and its result" />
-        <svg class="vl-overlay" aria-label="Points and handles">
+        <svg aria-label="Points and handles">
           <Overlay panes={panes} />
         </svg>
         {layout.value === "wipe" && <Wipe width={size.value[0]} />}

@@ -1,5 +1,5 @@
 import { useComputed } from "@preact/signals";
-import { placePoint } from "../document/points";
+import { markAbsent } from "../actions";
 import { useSession } from "../session";
 import { Button } from "../ui/controls";
 
@@ -18,12 +18,7 @@ export function Unknown() {
       <span>
         <b>{name}</b> is unknown. Click where it is, or mark it out of shot:
       </span>
-      <Button
-        label="This frame"
-        onClick={() =>
-          editor.commit("Mark absent", [placePoint(id, session.holdPicture(), null, "source")])
-        }
-      />
+      <Button label="This frame" onClick={() => markAbsent(session, id, session.holdPicture())} />
       <Button
         label="Whole stretch"
         onClick={() =>

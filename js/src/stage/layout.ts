@@ -9,7 +9,7 @@ export const layoutOf = (chosen: Layout | null, clips: number): Layout =>
   chosen && (chosen !== "grid" || clips > 1) ? chosen : clips > 1 ? "grid" : "side";
 
 /** `center` is the point of each picture, from 0 to 1, that lies in the middle of its cell. */
-export interface Camera {
+interface Camera {
   zoom: number;
   center: XY;
 }

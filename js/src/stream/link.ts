@@ -1,6 +1,7 @@
 // Requests over the widget's custom messages: each has an id and ends in a result or an error.
 import type { AnyModel } from "@anywidget/types";
 import { signal } from "@preact/signals";
+import { onAbort } from "../lifetime";
 import type { State } from "../protocol";
 
 const SILENCE_MS = 1200;
@@ -40,7 +41,7 @@ export class Link {
     const receive = (message: Message, buffers: DataView[]) =>
       this.receive(message, buffers as Buffers);
     model.on("msg:custom", receive);
-    lifetime.addEventListener("abort", () => model.off("msg:custom", receive));
+    onAbort(lifetime, () => model.off("msg:custom", receive));
   }
 
   ask<T = object>(kind: string, body: object = {}, timeoutMs = this.timeoutMs): Promise<Answer<T>> {
@@ -60,7 +61,8 @@ export class Link {
       });
       this.watchSilence();
       try {
-        this.model.send({ ...body, kind, id, client: this.client });
+        // vidlab/lab/server_extension.py knows a lab's requests by their `vidlab`.
+        this.model.send({ ...body, kind, id, client: this.client, vidlab: true });
       } catch (error) {
         // A dead kernel's channel throws. To the caller that is one more unanswered request.
         console.debug("vidlab cannot reach its kernel", error);

@@ -15,6 +15,7 @@ const SLOW_FRAME_MS = 60;
 const QUICK_FRAME_MS = 25;
 const PING_EVERY_MS = 2000;
 const WORK_MS = 25;
+const FAR_MS = 30;
 
 const blend = (old: number, latest: number) => old + (latest - old) * 0.3;
 
@@ -34,6 +35,11 @@ export class Pace {
     const { scale, quality } = LEVELS[this.level.peek()] ?? LEVELS[0];
     const width = Math.round(Math.min(fullWidth, WIDEST_MOVING) * scale);
     return { width: Math.max(width, Math.min(fullWidth, 96)), quality };
+  }
+
+  /** Whether an answer spends its time on the wire, where a second request does not hold it up. */
+  get isFar() {
+    return this.delayMs > FAR_MS;
   }
 
   /** Frames in one request: so few that an edit never waits long behind them. */

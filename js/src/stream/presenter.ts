@@ -1,5 +1,6 @@
 // Picks the cached picture to show and decodes it. Only that one is ever held as bitmaps.
 import { effect, signal } from "@preact/signals";
+import { onAbort } from "../lifetime";
 import type { Picture } from "./cache";
 import { decode } from "./decode";
 import type { Link } from "./link";
@@ -33,8 +34,7 @@ export class Presenter {
       this.wanted = this.choose() ?? this.wanted;
       void this.decode();
     });
-    lifetime.addEventListener("abort", () => {
-      stop();
+    onAbort(lifetime, stop, () => {
       this.wanted = undefined;
       this.show(null);
     });

@@ -1,6 +1,7 @@
 // Decides what to ask the kernel for next: edits, then the frame in view, then what plays next.
 import { batch, effect, type ReadonlySignal, signal, untracked } from "@preact/signals";
 import type { Editor } from "../document/editor";
+import { onAbort } from "../lifetime";
 import type { Plot, PlotRequest, Run, SyncReply } from "../protocol";
 import { type Encoded, FrameCache, type Picture, Positions } from "./cache";
 import { type Answer, type Link, Timeout } from "./link";
@@ -8,13 +9,12 @@ import { Pace } from "./pace";
 import type { Player } from "./player";
 import { Thumbnails } from "./thumbnails";
 
-const IN_FLIGHT = 2;
 /** Finished edits do not wait for pictures, but must stay under the server's message limit. */
 const IN_FLIGHT_WITH_EDITS = 8;
 const EDITS_A_MESSAGE = 200;
 const REST_MS = 120;
 const SECONDS_AHEAD = 20;
-export const TRAIL_FRAMES = 12;
+const TRAIL_FRAMES = 12;
 
 /** What the views need. A width of 0 says that none is on screen. */
 export interface Demand {
@@ -66,10 +66,7 @@ export class Stream {
       }, REST_MS + this.pace.answerMs);
       return () => clearTimeout(timer);
     });
-    lifetime.addEventListener("abort", () => {
-      stop();
-      this.clear();
-    });
+    onAbort(lifetime, stop, () => this.clear());
   }
 
   clear() {
@@ -110,15 +107,15 @@ export class Stream {
   }
 
   private pump() {
-    const { editor, link, flights } = this;
+    const { editor, flights } = this;
     if (!editor.state.value) return;
     const edits = editor.outbox.edits.value.slice(0, EDITS_A_MESSAGE);
     const unsent = edits.some((edit) => !this.sent.has(edit));
-    if (flights.size >= (unsent ? IN_FLIGHT_WITH_EDITS : IN_FLIGHT)) return;
-    // Pictures are of the last edit only, and a silent kernel gets no pile of work to wake up to.
+    if (flights.size >= (unsent ? IN_FLIGHT_WITH_EDITS : this.room)) return;
+    // Pictures are of the last edit only.
     const caughtUp = edits.length === editor.outbox.edits.value.length;
     const visible = this.demand.value.width > 0;
-    const free = visible && caughtUp && flights.size < (link.silent.value ? 1 : IN_FLIGHT);
+    const free = visible && caughtUp && flights.size < this.room;
     const run = free ? this.nextRun() : null;
     const plot = free ? this.nextPlot() : null;
     if (run || plot || unsent || (edits.length && !flights.size)) {
@@ -126,6 +123,14 @@ export class Stream {
       void this.fly(run, { edits, plot, draft: caughtUp ? editor.draft.value : null });
       this.schedule();
     } else if (visible && !flights.size && this.isCalm) this.thumbnails.fetchOne();
+  }
+
+  /**
+   * How many requests for pictures may be under way. Near the kernel, a second one would only queue
+   * and be stale when it came; and a silent kernel gets no pile of work to wake up to.
+   */
+  private get room() {
+    return !this.link.silent.value && (this.pace.isFar || this.player.playing.value) ? 2 : 1;
   }
 
   private get isCalm() {
@@ -148,7 +153,7 @@ export class Stream {
     // After an error nothing is fetched ahead, or the same frames would fail again and again.
     if (!player.playing.value || failed) {
       if (this.lacks(here)) return this.run(here, 1);
-      // One place stays free for the next edit.
+      // One at a time, so that the next edit waits behind little.
       if (!this.resting || this.flights.size) return null;
       if (!this.isFinal(this.cache.pictures.get(here))) return this.run(here, 1, true);
       if (this.editor.draft.value || failed) return null;

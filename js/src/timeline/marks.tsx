@@ -1,11 +1,10 @@
 // What the rows and the graph both draw.
 import type { ReadonlySignal } from "@preact/signals";
 import { keyValue } from "../document/keys";
-import { format, ticks } from "../numbers";
+import { format, polyline, ticks } from "../numbers";
 import type { Line, XY } from "../protocol";
 import { useSession } from "../session";
 import type { Box } from "../stage/layout";
-import { polyline } from "../stage/Markers";
 import type { Scale } from "./axis";
 import { pressKey, type Spot } from "./gestures";
 

@@ -1,7 +1,7 @@
 // Adding a cell to the notebook. Only JupyterLab and Notebook 7 let a widget do that.
 import type { AnyModel } from "@anywidget/types";
 
-export interface Notebook {
+interface Notebook {
   cells: unknown[];
   insertCell(index: number, cell: { cell_type: "code"; source: string }): unknown;
 }

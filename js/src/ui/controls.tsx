@@ -66,7 +66,7 @@ export function Select({ label, value, options, onChange }: SelectProps) {
   );
 }
 
-export interface TextFieldProps {
+interface TextFieldProps {
   label: string;
   value: string;
   class?: string;

@@ -6,7 +6,7 @@ const THRESHOLD_PX = 3;
 /** A mouse can report a thousand times a second. */
 const RAW_MOVE_MS = 12;
 
-export interface DragHandlers {
+interface DragHandlers {
   /** `delta` is in CSS pixels from the press. */
   move(delta: XY, event: PointerEvent): void;
   end?(): void;

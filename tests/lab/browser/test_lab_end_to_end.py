@@ -94,7 +94,32 @@ def test_notebook_7_without_what_plain_http_lacks(server, new_page):
         assert (lab.shows_result() != before).any()
         lab.button("Export").click()
         lab.button("Copy code").click()
-        assert page.evaluate("clipboard.readText()") == lab.python("lab.to_code()")
+        code = lab.python("lab.to_code()")
+        assert page.evaluate("clipboard.readText()") == code
+        lab.button("New cell").click()
+        cells = "jupyterapp.shell.currentWidget.model.sharedModel.cells"
+        assert page.evaluate(f"{cells}.map((cell) => cell.getSource())")[1:] == [code, "", ""]
+        expect(page.locator(".jp-Cell").nth(1)).to_contain_text("result = recipe(clip)")
+
+
+def test_a_drag_leaves_jupyterlab_idle_and_a_cell_does_not(open_lab, notebook):
+    lab = open_lab(SPIN)
+    lab.page.evaluate("""() => {
+        window.kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
+        window.busyWith = new Set();
+        kernel.iopubMessage.connect((_, { content, parent_header }) => {
+            if (content.execution_state === "busy") busyWith.add(parent_header.msg_type);
+        });
+    }""")
+    lab.drag(lab.key("angle", 30), (0, 40))
+    notebook.run("pass", cell=1)
+    busy_with = lab.page.evaluate("[...busyWith]")
+    assert "execute_request" in busy_with
+    assert "comm_msg" not in busy_with
+    # JupyterLab must still learn that each request is over, or it would keep them all.
+    lab.page.wait_for_function(
+        "[...kernel._futures.values()].every(({ msg }) => msg.header.msg_type !== 'comm_msg')"
+    )
 
 
 def test_marimo(new_page, tmp_path):

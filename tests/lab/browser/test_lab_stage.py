@@ -181,6 +181,9 @@ def test_a_batch_plays_as_a_grid(open_lab, notebook):
     for index, frame in enumerate([19, 25, 9, 19]):
         expected = lab.result(frame, f"vl.Recipe(vl.Rotate(33))({batch}[{index}])")
         np.testing.assert_array_equal(lab.pixels(f"Clip {index}", SIZE), expected)
+    lab.click(lab.at((9, 9), "Clip 2"))
+    expect(lab.root.get_by_role("alert")).to_contain_text("clip 0 only")
+    assert lab.names == []
     lab.page.evaluate("document.exitFullscreen()")
 
 
