@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import threading
 import weakref
@@ -11,16 +10,12 @@ from typing import Any
 import numpy as np
 
 from vidlab import devices
-from vidlab.arrays import Ints, Pixels, whole_number
-from vidlab.clip import Clip
-from vidlab.errors import BadValueError, about
-from vidlab.lab import doubts
-from vidlab.lab.handles import Handles
+from vidlab.arrays import whole_number
+from vidlab.errors import about
+from vidlab.lab import doubts, overlays
 from vidlab.lab.snapshot import Footage, Snapshot
 from vidlab.media.pictures import encode_all, encode_jpeg
-from vidlab.overlay import draw_boxes, draw_masks
-from vidlab.preview import Preview, Previewer, preview
-from vidlab.recipe.plan import Plan
+from vidlab.preview import Previewer, preview
 from vidlab.recipe.recipe import Recipe
 
 CACHE_BYTES = 256 << 20  # of decoded frames, for one lab
@@ -94,7 +89,7 @@ class Pictures:
             with_source = run["source"] and index == 0
             drawn = previewer.draw(each, run["width"], with_source)
             if run.get("labels"):
-                drawn = _with_labels(drawn, previewer.clip)
+                drawn = overlays.with_labels(drawn, previewer.clip)
             images += [drawn.source] * with_source + [drawn.result]
         around = np.arange(timeline[0] - run["trail"], timeline[-1] + run["trail"] + 1)
         rows = range(len(timeline))
@@ -103,69 +98,9 @@ class Pictures:
             "points": [point.id for point in snapshot.landmarks],
             "first": int(around[0]),
             "frames": [
-                _overlay(snapshot, plan, row, run["step"]) | doubt
+                overlays.on_frame(snapshot, plan, row, run["step"]) | doubt
                 for row, doubt in enumerate(doubts.on_frames(snapshot, frames))
             ],
         }
         encoded = encode_all([stack[row] for row in rows for stack in images], run["quality"])
-        return reply, [_positions(snapshot, snapshot.frames_within(around)), *encoded]
-
-
-def _with_labels(drawn: Preview, clip: Clip) -> Preview:
-    if not (clip.boxes or clip.contents.masks):
-        return drawn
-    source = clip.without_points(*clip.points)[drawn.plan.scene.frames]
-    result = Clip.holding(source.contents.through(drawn.plan, source.history))
-    return Preview(_labelled(drawn.source, source), _labelled(drawn.result, result), drawn.plan)
-
-
-def _labelled(pixels: Pixels, clip: Clip) -> Pixels:
-    """A clip's masks and boxes, over its frames at any size."""
-    if not len(pixels):
-        return pixels
-    pixels, (height, width) = pixels.copy(), pixels.shape[1:3]
-    scale = np.divide((width, height), (clip.width, clip.height))
-    if (masks := clip.masks) is not None:
-        x, y = (
-            ((np.arange(n) + 0.5) / by).astype(int)
-            for n, by in zip((width, height), scale, strict=True)
-        )
-        draw_masks(pixels, masks.take(y, axis=1).take(x, axis=2))
-    draw_boxes(pixels, {name: rows * np.tile(scale, 2) for name, rows in clip.boxes.items()})
-    return pixels
-
-
-def _positions(snapshot: Snapshot, frames: Ints) -> bytes:
-    """(frame, pane, point, xy), where the panes are the source and the result."""
-    landmarks = snapshot.landmarks
-    table = np.zeros((len(frames), 2, max(1, len(landmarks)), 2), "<f4")
-    if landmarks:
-        scene = snapshot.scene(frames)
-        for pane, points in enumerate((scene.points, snapshot.solved.plan(scene).points)):
-            table[:, pane] = np.stack([points[point.name] for point in landmarks], axis=1)
-    return table.tobytes()
-
-
-def _row(value: Any, row: int) -> Any:
-    """An evaluated parameter on one frame, laid out as it is in the tree."""
-    if isinstance(value, dict):
-        return {"by_name": {name: _row(item, row) for name, item in value.items()}}
-    return value[row].tolist()
-
-
-def _overlay(snapshot: Snapshot, plan: Plan, row: int, step_id: str | None) -> dict[str, Any]:
-    values = {
-        id_: {
-            name: _row(value, row)
-            for name, value in vars(stage.params).items()
-            if isinstance(value, np.ndarray | dict)
-        }
-        for id_, stage in zip(snapshot.step_ids, plan.stages, strict=True)
-        if stage.params is not None
-    }
-    gizmos = []
-    if step_id is not None:
-        # The browser's selection may be a step that an edit has just removed or bypassed.
-        with contextlib.suppress(BadValueError):
-            gizmos = Handles(snapshot, step_id, plan, row).describe()
-    return {"values": values, "gizmos": gizmos}
+        return reply, [overlays.positions(snapshot, snapshot.frames_within(around)), *encoded]

@@ -44,9 +44,8 @@ def _load_jupyter_server_extension(server: Any) -> None:
 
         def handle_outgoing_message(self, stream: Any, message: list[Any]) -> None:
             if self._lab_requests:
-                _signature, _header, parent, _metadata, content, *_ = self.session.feed_identities(
-                    message
-                )[1]
+                _identities, parts = self.session.feed_identities(message)
+                _signature, _header, parent, _metadata, content, *_buffers = parts
                 request = self.session.unpack(parent).get("msg_id")
                 if request in self._lab_requests:
                     self._lab_requests.remove(request)
