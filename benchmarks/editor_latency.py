@@ -17,7 +17,7 @@ from statistics import median
 from typing import TypeAlias
 
 import numpy as np
-from playwright.sync_api import Locator
+from playwright.sync_api import Locator, Page
 
 import vidlab as vl
 from benchmarks.workloads import h264_file, looped
@@ -26,6 +26,7 @@ from tests.lab.hosts import Notebook, chromium, jupyter
 from tests.lab.slow_link import SlowLink
 
 Lines: TypeAlias = Iterator[tuple[str, bool]]  # what to print, and whether its goal is met
+Move: TypeAlias = Callable[[float, float], object]
 
 SETUP = """import base64, io, time, numpy as np, vidlab as vl
 from PIL import Image
@@ -72,14 +73,23 @@ _LATENCIES = """() => {
 }"""
 
 
-def drag_milliseconds(lab: Driver, target: Locator, seconds: float) -> list[float]:
-    """For each move of a drag at 60 moves a second, the time until the picture shows it."""
-    x, y = middle(target)
+def unwaiting_mouse(page: Page) -> Move:
+    """Playwright's own mouse waits for the page after each move, and so slows down with it."""
+    tools = page.context.new_cdp_session(page)
+    held = {"type": "mouseMoved", "button": "left", "buttons": 1}
+    return lambda x, y: tools.send("Input.dispatchMouseEvent", held | {"x": x, "y": y})
+
+
+def drag_milliseconds(
+    lab: Driver, target: Locator, seconds: float, move: Move | None = None
+) -> list[float]:
+    """For each move of a drag at up to 60 moves a second, the time until the picture shows it."""
+    (x, y), move = middle(target), move or lab.page.mouse.move
     with lab.dragging((x, y), (0, 6)):
         lab.canvas.evaluate(_WATCH)
         began = time.monotonic()
         for count in range(int(60 * seconds)):
-            lab.page.mouse.move(x, y + 48 - abs(count % 80 - 40))
+            move(x, y + 48 - abs(count % 80 - 40))
             time.sleep(max(0, began + (count + 1) / 60 - time.monotonic()))
             if time.monotonic() - began > seconds:
                 break
@@ -103,16 +113,19 @@ def opened(notebook: Notebook, clip: str, length: int) -> Iterator[tuple[Driver,
 
 def against_webp(notebook: Notebook) -> Lines:
     yield f"device: {notebook.python('short.device')}", True
-    moves, webps = [], []
+    moves, steady, webps = [], [], []
     with opened(notebook, "short", 240) as (lab, key):
         for _ in range(3):
             moves += drag_milliseconds(lab, key, 4)
+            steady += drag_milliseconds(lab, key, 4, unwaiting_mouse(lab.page))
             lab.root.locator('.vl-fresh[data-frames="240"]').wait_for(state="attached")
             webps.append(notebook.python("webp_seconds(short), webp_seconds(from_file)"))
     near, (webp, decoded) = median(moves), 1000 * np.median(webps, axis=0)
     yield f"render and encode a WebP: {webp:.0f} ms", True
     yield f"move to picture: {near:.1f} ms, {webp / near:.0f}× sooner (goal 50×)", webp > 50 * near
     yield f"  the WebP with decoding too: {decoded:.0f} ms, or {decoded / near:.0f}×", True
+    figures = f"{median(steady):.1f} ms, or {webp / median(steady):.0f}×"
+    yield f"  with a mouse that does not wait for the page: {figures}", True
 
 
 def over_a_slow_link(notebook: Notebook, link: SlowLink) -> Lines:
