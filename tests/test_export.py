@@ -167,3 +167,12 @@ def test_long_tracks_in_the_text_itself_lose_nothing():
     defined = {}
     exec(vl.Lab(clip.with_points({"a": xy})).to_code(), defined)
     np.testing.assert_array_equal(defined["make"](clip).points["a"], xy)
+
+
+def test_two_downloads_cannot_be_mixed_up():
+    first, second = (
+        vl.Recipe(vl.Rotate(np.arange(100.0) + start)).to_code().files("a.py", stamped=True)
+        for start in (0, 1)
+    )
+    assert first.keys() & second.keys() == {"a.py"}
+    assert all(name.encode() in first["a.py"] for name in first.keys() - {"a.py"})

@@ -26,7 +26,7 @@ def files(snapshot: Snapshot, clip: Clip, what: str, target: str, bake: bool) ->
     if what == "code":
         return {"result.py": code(snapshot, clip, target, bake).encode()}
     if what == "script":
-        return code(snapshot, clip, target, bake).files("result.py")
+        return code(snapshot, clip, target, bake).files("result.py", stamped=True)
     with tempfile.TemporaryDirectory() as scratch:
         if what == "recipe":
             snapshot.recipe.save(path := Path(scratch, "recipe.json"))

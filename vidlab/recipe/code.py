@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import io
 import json
 import math
@@ -63,9 +64,13 @@ class Code(str):
     def __reduce__(self) -> tuple[Any, ...]:
         return str, (str(self),)
 
-    def files(self, name: str) -> dict[str, bytes]:
-        """The script under this name, and its .npz if it needs one."""
-        writer = Writer(data_name=f"{Path(name).stem}.npz")
+    def files(self, name: str, *, stamped: bool = False) -> dict[str, bytes]:
+        """The script under this name, and its .npz if it needs one.
+
+        `stamped` puts a digest in the second name, as a browser would rename a second download.
+        """
+        stamp = f"-{hashlib.sha256(self.encode()).hexdigest()[:8]}" * stamped
+        writer = Writer(data_name=f"{Path(name).stem}{stamp}.npz")
         files = {name: self._write(writer).encode()}
         if writer.data_name and writer.data:
             np.savez_compressed(buffer := io.BytesIO(), **writer.data)

@@ -40,11 +40,11 @@ def test_click_track_mend_stabilise_and_export(open_lab, server, tmp_path):
     assert np.ptp(held, axis=0).max() < 1e-6
 
     lab.button("Export").click()
-    with lab.page.expect_download(lambda each: each.suggested_filename == "result.npz") as data:
+    with lab.page.expect_download(lambda each: each.suggested_filename.endswith(".npz")) as data:
         with lab.page.expect_download() as script:
             lab.button("Script").click()
         script.value.save_as(tmp_path / "result.py")
-    data.value.save_as(tmp_path / "result.npz")
+    data.value.save_as(tmp_path / data.value.suggested_filename)
     check = "import vidlab; vidlab.track = None; import result; result.result.save('theirs.npy')"
     subprocess.run([sys.executable, "-c", check], cwd=tmp_path, check=True)
     lab.python(after=f"lab.result.save({str(tmp_path / 'ours.npy')!r})")
