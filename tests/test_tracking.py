@@ -86,6 +86,30 @@ def test_a_point_that_leaves_the_picture_or_jumps_is_found_again(still):
     assert gap(x[true > 15], true[true > 15]) < 0.1
 
 
+def test_a_look_alike_of_another_colour_is_not_taken(still):
+    frames = np.stack([still] * 3)
+    frames[:, 80:160, 80:160] = still[80:160, 80:160, :1] * (1, 0.6, 0.3)
+    frames[1:, 200:280, 300:380] = still[80:160, 80:160, :1] * (0.3, 0.8, 1)
+    frames[1:, 80:160, 80:160] = 128
+    assert np.isnan(vl.track(vl.Clip(frames), {"a": {0: (120, 120)}})["a"][1:]).all()
+
+
+def test_a_small_thing_is_followed_over_a_textured_ground(still):
+    xy = np.column_stack([60 + 4 * np.arange(60), 180 + 60 * np.sin(np.arange(60) / 12)]).round()
+    frames, disc = np.stack([still] * 60), np.hypot(*np.mgrid[-12:13, -12:13]) <= 12
+    for frame, (x, y) in zip(frames, xy.astype(int), strict=True):
+        frame[y - 12 : y + 13, x - 12 : x + 13][disc] = still[:25, :25][disc]
+    assert gap(vl.track(vl.Clip(frames), {"a": {0: xy[0] + 0.5}})["a"], xy + 0.5) < 0.5
+
+
+def test_a_click_on_a_plain_edge_does_not_slide_along_it(tmp_path):
+    still = np.full((360, 480, 3), 90, np.uint8)
+    still[180:, 180:300] = 170
+    result = shaken(cv2.GaussianBlur(still, (0, 0), 1), tmp_path / "a.mp4", seed=3, length=100)
+    truth = result.truth([(180.0, 135)])
+    assert errors(vl.track(vl.open(result.path), clicks(truth, 0)), truth).max() < 3
+
+
 def test_out_of_shot_is_kept(shake):
     clip, truth = shake[0][:30], shake[1]
     points = vl.track(clip, {"a": {0: truth[0, 0], 10: None, 20: truth[20, 0]}})

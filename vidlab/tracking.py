@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
-
-import cv2
 
 from vidlab import devices
 from vidlab.arrays import Pixels
@@ -19,7 +17,7 @@ from vidlab.points.points import Points, checked_name
 from vidlab.progress import Progress, reporting
 from vidlab.recipe.curve import Track
 
-_BACKWARD_BYTES = 192 << 20  # video decodes forwards only, so this much is read and then reversed
+_BACKWARD_BYTES = 384 << 20  # video decodes forwards only, so this much is read and then reversed
 
 
 def track(
@@ -44,9 +42,9 @@ def track(
     with reporting(progress, total, "Tracking") as report, contextlib.ExitStack() as readers:
 
         def frames(span: range) -> Iterator[Pixels]:
-            for block in readers.enter_context(ahead(_gray_blocks(clip, span))):
-                for gray in block:
-                    yield gray
+            for block in readers.enter_context(ahead(_blocks(clip, span))):
+                for frame in block:
+                    yield frame
                     report(next(done))
 
         found = (
@@ -76,16 +74,14 @@ def _checked_keys(name: str, given: Any, clip: Clip) -> Track:
     return keys
 
 
-def _gray_blocks(clip: Clip, span: range) -> Iterator[list[Pixels]]:
-    def grays(part: range) -> Iterator[list[Pixels]]:
-        for chunk in clip.without_points(*clip.points)[min(part) : max(part) + 1].chunks(
-            copy=False
-        ):
-            yield [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in devices.to_host(chunk)]
+def _blocks(clip: Clip, span: range) -> Iterator[Sequence[Pixels]]:
+    def chunks(part: range) -> Iterator[Any]:
+        stretch = clip.without_points(*clip.points)[min(part) : max(part) + 1]
+        return map(devices.to_host, stretch.chunks(copy=False))
 
     if span and span.step > 0:
-        yield from grays(span)
+        yield from chunks(span)
         return
-    count = max(1, _BACKWARD_BYTES // (clip.width * clip.height))
+    count = max(1, _BACKWARD_BYTES // (3 * clip.width * clip.height))
     for start in range(0, len(span), count):
-        yield list(itertools.chain.from_iterable(grays(span[start : start + count])))[::-1]
+        yield list(itertools.chain.from_iterable(chunks(span[start : start + count])))[::-1]

@@ -14,11 +14,15 @@ import numpy as np
 from vidlab.arrays import Bools, Floats, Ints
 from vidlab.points.patches import Patches, View, core_mismatch, is_plausible, likeness, upright
 
-_SPACINGS = (1, 1.4, 2, 2.8)  # a patch with little texture is taken larger
-_PRECISE = 0.06  # pixels
+# A patch with little texture is taken larger: each spacing, where it is vaguer than so many pixels.
+_SPACINGS = {1.4: 0.06, 2: 0.06, 2.8: 0.06, 4: 0.25, 5.6: 0.25}
 _SURE, _FAIR, _STEADY = 0.8, 0.6, 0.95  # likeness: to the given patch, and to the last frame's
 _CORE_MISMATCH = 0.5
 _NEAR = 6  # pixels from where a point is expected, within which a look-alike is unlikely
+_AROUND = 48  # pixels, beyond which a match must be far better than any look-alike
+_TINT = 0.1
+_CORE = np.array([0.42, 0.42, 1])  # from a patch's pose to that of its middle
+_CORE_PRECISE, _CORE_SURE, _CORE_CERTAIN = 0.35, 0.88, 0.98
 _FLOW = {"winSize": (21, 21), "maxLevel": 4}
 
 
@@ -30,9 +34,12 @@ class Follower:
         self.active: Bools = np.zeros(slots, bool)
         self.likeness = np.zeros(slots)  # 0 while a point is lost
         self._poses = upright(np.zeros((slots, 2)), 1)
-        self._spacings, self._rivals = np.ones(slots), np.zeros(slots)
+        self._spacings, self._steps = np.ones(slots), np.zeros((slots, 2))
+        self._rivals, self._core_bars = np.zeros((2, slots))  # likeness that a match must beat
         self._usual = np.zeros(slots)  # 1 − likeness, lately
-        self._patches: Patches | None = None
+        self._tints, self._last_tints = np.zeros((2, slots, 3))
+        self._patches: Any = None
+        self._cores: Any = None  # the patches' middles, for a small thing on a changing ground
         self._last_seen: Any = None
         self._view: View | None = None
 
@@ -48,25 +55,34 @@ class Follower:
         base, xy = max(1.0, min(view.size) / 900), xy - 0.5
         spacings = np.full(len(slots), base)
         patches = Patches.cut(view, upright(xy, spacings))
-        for larger in _SPACINGS[1:] if self._recovers else ():
+        for larger, precise in _SPACINGS.items() if self._recovers else ():
             trial = Patches.cut(view, upright(xy, base * larger))
             now, then = patches.vagueness * spacings, trial.vagueness * base * larger
-            rows = np.flatnonzero((now > _PRECISE * base) & (then < 0.8 * now))
+            rows = np.flatnonzero((now > precise * base) & (then < 0.8 * now))
             patches[rows], spacings[rows] = trial[rows], base * larger
         if self._patches is None:
-            self._patches = patches[np.zeros(len(self.active), np.int64)]
+            self._patches, self._cores = (
+                patches[np.zeros(len(self.active), np.int64)] for _ in "pc"
+            )
             self._last_seen = self._patches.values.copy()
-        self._patches[slots], self._last_seen[slots] = patches, patches.values
-        self._poses[slots], self._spacings[slots] = upright(xy, spacings), spacings
-        self.active[slots], self.likeness[slots], self._view = True, 1, view
-        self._usual[slots] = 0.02
-        for slot in slots.tolist() if self._recovers else ():
-            self._rivals[slot] = self._best_look_alike(slot, view)
+        self._patches[slots], self._spacings[slots], self._view = patches, spacings, view
+        self._take(slots, poses := upright(xy, spacings), 1, patches.values, view.tints(poses))
+        self._tints[slots], self._usual[slots] = self._last_tints[slots], 0.02
+        self.active[slots], self._steps[slots] = True, 0
+        if not self._recovers:
+            return
+        self._cores[slots] = cores = Patches.cut(view, poses * _CORE)
+        for slot, pose, vagueness in zip(slots.tolist(), poses, cores.vagueness, strict=True):
+            self._rivals[slot] = _best_look_alike(self._patches, slot, pose, view)
+            rival = _best_look_alike(self._cores, slot, pose * _CORE, view)
+            self._core_bars[slot] = (
+                np.clip(rival, _CORE_SURE, _CORE_CERTAIN) if vagueness < _CORE_PRECISE else np.inf
+            )
 
     def advance(self, view: View) -> None:
         before, self._view = self._view, view
         slots = np.flatnonzero(self.active)
-        if before is None or self._patches is None or not slots.size:
+        if before is None or not slots.size:
             return
         was, self.likeness[slots] = self.likeness.copy(), 0
         start = self._poses.copy()
@@ -75,6 +91,9 @@ class Follower:
             guesses = start[held]
             guesses[..., 2] = _flow(before, view, guesses[..., 2])[0]
             self._try(held, guesses, view, continuing=True)
+            if self._recovers:
+                self._try_cores(held, start, view)
+            self._steps[held] = (self._poses - start)[held, :, 2]
         missing = slots[self.likeness[slots] == 0]
         if not missing.size or not (self._recovers or 2 * len(missing) > len(slots)):
             self.active[missing] = False
@@ -91,7 +110,6 @@ class Follower:
 
     def _try(self, slots: Ints, guesses: Floats, view: View, continuing: bool = False) -> None:
         """Align from these guesses, and take the poses that match."""
-        assert self._patches is not None
         patches = self._patches[slots]
         poses = patches.align(view, guesses)
         seen = view.sample(poses)
@@ -101,7 +119,8 @@ class Follower:
         # A match is judged against how well this point usually matches. Far from where the point
         # is expected, it must also beat the patch's best look-alike.
         usual, near = self._usual[slots], strayed < _NEAR
-        far = np.minimum(2 * np.minimum(usual, 0.03) + 0.005, (1 - self._rivals[slots]) / 3)
+        margin = np.where(strayed < _AROUND, 3, 10)
+        far = np.minimum(2 * np.minimum(usual, 0.03) + 0.005, (1 - self._rivals[slots]) / margin)
         good = 1 - score <= np.where(near, np.minimum(3 * usual + 0.04, 1 - _SURE), far)
         if continuing and self._recovers:
             # Looks that change slowly, as a turning face's do, are not a loss.
@@ -110,39 +129,63 @@ class Follower:
         good &= core_mismatch(patches.values, seen) < np.maximum(
             _CORE_MISMATCH, 2.5 * (1 - score) * continuing
         )
-        inside = ((poses[..., 2] >= -0.5) & (poses[..., 2] <= np.subtract(view.size, 0.5))).all(
-            axis=1
+        good &= view.holds(poses) & is_plausible(poses, spacings) & (score > self.likeness[slots])
+        tints = view.tints(poses)
+        good &= self._tints_fit(slots, tints, near)
+        self._usual[slots[good]] += 0.05 * (1 - score - usual)[good]
+        self._take(slots[good], poses[good], score[good], seen[good], tints[good])
+
+    def _tints_fit(self, slots: Ints, tints: Floats, near: Any) -> Bools:
+        """The colour is the given one; or, near where the point was, the one that it last had."""
+        given, last = (
+            np.linalg.norm(tints - known[slots], axis=1) < _TINT
+            for known in (self._tints, self._last_tints)
         )
-        good &= inside & is_plausible(poses, spacings) & (score > self.likeness[slots])
-        taken = slots[good]
-        self._usual[taken] += 0.05 * (1 - score - usual)[good]
-        self._poses[taken], self.likeness[taken], self._last_seen[taken] = (
-            poses[good],
-            score[good],
-            seen[good],
-        )
+        return given | (near & last)
+
+    def _take(self, slots: Ints, poses: Floats, scores: Any, seen: Any, tints: Floats) -> None:
+        self._poses[slots], self.likeness[slots] = poses, scores
+        self._last_seen[slots], self._last_tints[slots] = seen, tints
+
+    def _try_cores(self, slots: Ints, start: Floats, view: View) -> None:
+        """Where the whole patch is lost, or has stayed with the ground, its middle may go on."""
+        here = likeness(self._cores.values[slots], view.sample(self._poses[slots] * _CORE))
+        doubted = (here < _CORE_SURE) | (self.likeness[slots] == 0)
+        for slot in slots[doubted & (self._core_bars[slots] < 1)].tolist():
+            # Its first step could be of any size.
+            reach = _NEAR * self._spacings[slot] * (1 if self._steps[slot].any() else 3)
+            expected = start[slot] * _CORE
+            expected[:, 2] += self._steps[slot]
+            found = self._cores.search(slot, view, expected, reach)
+            rows = np.full(len(found) + 1, slot)
+            cores = self._cores[rows]
+            poses = cores.align(view, np.array([expected, *(p for _, p in found)]), rigid=True)
+            scores, poses = likeness(cores.values, view.sample(poses)), poses / _CORE
+            tints, near = view.tints(poses), np.hypot(*(poses - expected)[..., 2].T) < reach
+            scores *= near & view.holds(poses) & self._tints_fit(rows, tints, near)
+            best = [scores.argmax()]
+            apart = np.hypot(*(poses[best[0]] - self._poses[slot])[:, 2]) > 1.5
+            if scores[best] > self._core_bars[slot] and (apart or not self.likeness[slot]):
+                seen = view.sample(poses[best])
+                self._take(rows[:1], poses[best], scores[best], seen, tints[best])
 
     def _search(self, slot: int, view: View) -> None:
-        assert self._patches is not None
         slots = np.array([slot])
-        for reach in (48 * self._spacings[slot], np.inf):
+        for reach in (_AROUND * self._spacings[slot], np.inf):
             for score, pose in self._patches.search(slot, view, self._poses[slot], reach):
                 if score > _FAIR and not self.likeness[slot]:
                     self._try(slots, pose[None], view)
             if self.likeness[slot]:
                 return
 
-    def _best_look_alike(self, slot: int, view: View) -> float:
-        """How well the patch matches anywhere else on its own frame."""
-        assert self._patches is not None
-        own = self._poses[slot]
-        guesses = np.array(
-            [pose for _, pose in self._patches.search(slot, view, own, np.inf)] or [own]
-        )
-        patches = self._patches[np.full(len(guesses), slot)]
-        poses = patches.align(view, guesses)
-        elsewhere = np.hypot(*(poses - own)[..., 2].T) > 3
-        return float(likeness(patches.values, view.sample(poses))[elsewhere].max(initial=0))
+
+def _best_look_alike(patches: Patches, row: int, own: Floats, view: View) -> float:
+    """How well a patch matches anywhere else on its own frame."""
+    guesses = np.array([pose for _, pose in patches.search(row, view, own, np.inf)] or [own])
+    patches = patches[np.full(len(guesses), row)]
+    poses = patches.align(view, guesses)
+    elsewhere = np.hypot(*(poses - own)[..., 2].T) > 3
+    return float(likeness(patches.values, view.sample(poses))[elsewhere].max(initial=0))
 
 
 def _flow(before: View, after: View, indices: Floats) -> tuple[Floats, Bools]:

@@ -21,10 +21,14 @@ _Y, _X = np.mgrid[-RADIUS : RADIUS + 1, -RADIUS : RADIUS + 1].reshape(2, -1).ast
 _GRID = np.stack([_X, _Y, np.ones_like(_X)])
 _WEIGHTS = np.exp(-(_X**2 + _Y**2) / (2 * (0.6 * RADIUS) ** 2))
 _CORE = np.exp(-(_X**2 + _Y**2) / (2 * (0.25 * RADIUS) ** 2))
+_SPOT = np.exp(-(_X**2 + _Y**2) / (2 * (0.15 * RADIUS) ** 2))
+_SPOT /= _SPOT.sum()
+_DARK = 40  # levels, below which a colour is mostly noise
 # Turn, zoom, and the two kinds of stretch, as 2×2 matrices.
 _BASIS = np.array([[[0, -1], [1, 0]], [[1, 0], [0, 1]], [[1, 0], [0, -1]], [[0, 1], [1, 0]]], float)
 _DAMPING = np.array([1e-5, 1e-5, 0.01, 0.01, 0.01, 0.01])
 _STIFFNESS = np.array([0, 0, 0, 0, 0.1, 0.1])  # stretch must be borne out by the picture
+_RIGIDITY = np.array([0, 0, 0, 1e6, 1e6, 1e6])
 _NOISE = 1.0  # levels, after smoothing; keeps a blank patch from matching by its noise
 _STEPS = 12
 
@@ -32,9 +36,9 @@ _STEPS = 12
 class View:
     """One frame, prepared on demand."""
 
-    def __init__(self, gray: Pixels) -> None:
-        self.gray = gray
-        self.size = gray.shape[::-1]
+    def __init__(self, rgb: Pixels) -> None:
+        self._rgb, self.gray = rgb, cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        self.size = self.gray.shape[::-1]
 
     @cached_property
     def smooth(self) -> Any:
@@ -46,6 +50,19 @@ class View:
         mean, spread = (each.item() for each in cv2.meanStdDev(self.gray[::4, ::4]))
         gain = 45 / max(spread, 8)
         return cv2.addWeighted(self.gray, gain, self.gray, 0, 128 - gain * mean)
+
+    def tints(self, poses: Floats) -> Floats:
+        """(N, 3): the colour at each pose's centre, apart from its brightness."""
+        x, y = poses.astype(np.float32).swapaxes(0, 1) @ _GRID
+        colors = _SPOT @ cv2.remap(self._rgb, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        level = colors.mean(axis=1, keepdims=True)
+        return (colors - level) / (level + _DARK)
+
+    def holds(self, poses: Floats) -> Any:
+        """Whether each pose's centre is in the picture."""
+        return ((poses[..., 2] >= -0.5) & (poses[..., 2] <= np.subtract(self.size, 0.5))).all(
+            axis=1
+        )
 
     def sample(self, poses: Floats) -> Any:
         """(N, samples), NaN outside the picture."""
@@ -131,9 +148,10 @@ class Patches:
         covariance = np.linalg.inv(self.hessians + np.diag(_DAMPING / 100 + _STIFFNESS))[:, :2, :2]
         return np.sqrt(np.linalg.eigvalsh(covariance)[:, 1]) * np.hypot(_NOISE / spread, 0.05) / 10
 
-    def align(self, view: View, poses: Floats) -> Floats:
+    def align(self, view: View, poses: Floats, rigid: bool = False) -> Floats:
+        """The nearest poses that match. A rigid alignment only moves and turns them."""
         poses, moving = poses.copy(), np.arange(len(poses))
-        solvers = np.linalg.inv(self.hessians + np.diag(_DAMPING + _STIFFNESS))
+        solvers = np.linalg.inv(self.hessians + np.diag(_DAMPING + _STIFFNESS + rigid * _RIGIDITY))
         for _ in range(_STEPS):
             pose = poses[moving]
             template, seen, weights = _shared(self.values[moving], view.sample(pose), _WEIGHTS)

@@ -1,4 +1,4 @@
-"""Tracking points through a stream of grey frames: from given frames, or from corners it finds."""
+"""Tracking points through a stream of frames: from given frames, or from corners it finds."""
 
 from __future__ import annotations
 
@@ -60,8 +60,8 @@ def _sweep(
     xy, scores = np.full((length, len(keys), 2), np.nan), np.zeros((length, len(keys)))
     follower, tracks = Follower(len(keys), recovers=True), list(keys.values())
     hidden = np.isnan([track.at(np.arange(length))[:, 0] for track in tracks]).T
-    for number, gray in zip(span, frames(span), strict=True):
-        view = View(gray)
+    for number, frame in zip(span, frames(span), strict=True):
+        view = View(frame)
         given = {slot: t.keys[number] for slot, t in enumerate(tracks) if t.keys.get(number)}
         follower.active[[*given]] = False
         follower.active &= ~hidden[number]
@@ -76,8 +76,8 @@ def track_features(frames: Frames, length: int) -> dict[str, Positions]:
     """Corners all over the picture. A lost one's name goes to a new one, after a gap."""
     xy, follower = np.full((length, FEATURES, 2), np.nan), Follower(FEATURES, recovers=False)
     enough = FEATURES
-    for number, gray in enumerate(frames(range(length))):
-        view, idle = View(gray), np.flatnonzero(~follower.active)
+    for number, frame in enumerate(frames(range(length))):
+        view, idle = View(frame), np.flatnonzero(~follower.active)
         follower.advance(view)
         if follower.active.sum() <= 0.75 * enough and idle.size:
             corners = _new_corners(view, follower.positions, len(idle))
