@@ -97,11 +97,18 @@ def _unpacked(text: str | None, *shape: int) -> Floats | None:
     return np.frombuffer(base64.b64decode(text, validate=True), "<f8").reshape(shape)
 
 
-def load(content: bytes, footage: Footage) -> tuple[Snapshot, dict[str, int]]:
-    data = parse_json(content)
+def is_lab(data: Any) -> bool:
+    return isinstance(data, dict) and data.get("format") == FORMAT
+
+
+def parsed(data: Any) -> _LabFile:
     check_header(data, "lab file", FORMAT, VERSION)
     with format_errors():
-        stored = _LabFile.model_validate(data)
+        return _LabFile.model_validate(data)
+
+
+def load(content: bytes, footage: Footage) -> tuple[Snapshot, dict[str, int]]:
+    stored = parsed(parse_json(content))
     if stored.footage != footage.identity:
         raise BadValueError("it was made on another video, or on another cut or size of this one")
     points = tuple(
