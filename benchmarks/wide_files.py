@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 import io
+import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -28,6 +30,7 @@ def rows(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
     yield from _reading(footage, scratch, device)
     yield from _writing(footage[:30].resize(640, 360).to(device).load(), scratch)
     yield _track_file(scratch)
+    yield _command_line(scratch / "30.mp4", device)
     first = f"vl.Recipe(vl.Rotate(9))(vl.open({str(scratch / '30.mp4')!r}, device={device!r}))[0]"
     libraries = "import av, cv2" if device == "cpu" else "import av, cupy; cupy.zeros(1)"
     for work, code, peer in (
@@ -36,6 +39,24 @@ def rows(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
     ):
         ms = timed(_python(f"import vidlab as vl; {code}"))
         yield Row(work, ms, f"`{peer}`", timed(_python(peer)))
+
+
+def _command_line(source: Path, device: str) -> Row:
+    vl.Recipe(vl.Rotate(9)).save(recipe := source.with_name("turn.json"))
+
+    def run(*words: object) -> None:
+        subprocess.run(list(map(str, words)), check=True, capture_output=True)
+
+    def with_vidlab() -> None:
+        options = "-o", tempfile.mkdtemp(dir=source.parent), "--device", device
+        run(sys.executable, "-m", "vidlab", "render", recipe, source, *options)
+
+    row = Row("`vidlab render`: 120 × 720p, turned, to MP4", timed(with_vidlab))
+    if shutil.which("ffmpeg"):
+        ffmpeg = "ffmpeg", "-y", "-i", source, "-vf", "rotate=-9*PI/180", "-preset", "veryfast"
+        row.peer = "ffmpeg"
+        row.peer_ms = timed(lambda: run(*ffmpeg, "-crf", 18, source.with_name("turned.mp4")))
+    return row
 
 
 def _python(code: str) -> Callable[[], object]:

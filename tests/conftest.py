@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -13,6 +14,12 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session", autouse=True)
 def own_cache_folder(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_works():
+    """A shell's background jobs start with it ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _need(request, obstacle):

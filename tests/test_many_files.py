@@ -257,3 +257,26 @@ def test_a_lab_file_is_rendered_with_the_draw_that_it_showed(tmp_path):
     lab.recipe = vl.Recipe(vl.Rotate(vl.Random(-90, 90)))
     assert not vl.render_files(file, video, tmp_path / "out", format="npy").failed
     np.testing.assert_array_equal(np.load(tmp_path / "out" / "a.npy"), lab.result.numpy())
+
+
+def test_a_given_lab_file_serves_its_own_video_under_the_same_thresholds(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    video, other = Video(count=4).write(folder, "a"), Video(count=5).write(folder, "b")
+    xy = [(0, 0), (90, 90), (20, 20), (30, 30)]
+    points = {"p": vl.Positions(xy, confidence=[1, 0.1, 1, 1])}
+    lab = vl.Lab(vl.open(video).with_points(points), file=(file := tmp_path / "mended.json"))
+    lab.recipe = vl.Recipe(vl.Translate(1))
+    lab.close()
+    summary = vl.render_files(file, folder, tmp_path / "out", min_confidence=0.5, max_gap=1)
+    assert vl.read_points(tmp_path / "out" / "a.points.csv")["p"][1].tolist() == [11, 10]
+    assert f"{video}: points from {file}" in str(summary)
+    assert str(other) not in str(summary)
+    with pytest.raises(vl.VidlabError, match="but a lab file"):
+        vl.Recipe.load(file)
+
+
+@pytest.mark.parametrize(("words", "status"), [(["--help"], 0), (["a.json", "b.mp4"], 2)])
+def test_the_command_explains_itself(words, status):
+    done = subprocess.run(command(*words), capture_output=True, text=True)
+    assert done.returncode == status
+    assert "Usage" in done.stdout + done.stderr

@@ -67,6 +67,13 @@ def test_an_animal_is_aligned_and_a_frame_without_points_follows_its_neighbours(
     assert gap(out.from_source(true), np.broadcast_to([(80, 40), (80, 80)], true.shape)) < 1e-6
 
 
+def test_the_point_that_is_left_is_still_held():
+    true = paths(shakes("similarity"))[:, :2]
+    seen = true.copy()
+    seen[5:25, 0] = np.nan
+    assert gap(stabilised(seen, ["lost", "kept"]).points["kept"], true[[0] * LENGTH, 1]) < 1e-6
+
+
 def test_points_that_come_and_go_hand_the_picture_on():
     true = paths(shakes("similarity"))
     seen = true.copy()

@@ -3,6 +3,7 @@
 The samples are worked out here, so what a reader should give comes from no decoder.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -19,7 +20,7 @@ OPTIONS = {
     "libx265": {"preset": "ultrafast", "x265-params": f"qp=10:log-level=none:pools=1:{GOP}"},
     "libvpx-vp9": {"crf": "8", "b": "0", "g": "10", "cpu-used": "8", "deadline": "realtime"},
     "libvpx": {"crf": "4", "b": "5M", "g": "10", "cpu-used": "8"},
-    "libsvtav1": {"crf": "10", "g": "10", "preset": "12"},
+    "libsvtav1": {"crf": "10", "g": "10", "preset": "8"},
     "mpeg4": {"g": "10", "bf": "2", "qmax": "3"},
     "mpeg2video": {"g": "10", "bf": "2", "qmax": "3"},
     "mjpeg": {"qmax": "3"},
@@ -127,6 +128,11 @@ class Video:
         return frame
 
     def write(self, folder, name="video"):
+        # SVT-AV1 gives the thread that opens it real-time priority, so that thread ends here.
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(self._write, folder, name).result()
+
+    def _write(self, folder, name):
         path = folder / f"{name}{self.suffix}"
         tick = Fraction(1, 1000) if self.gaps_ms else 1 / self.rate
         options = OPTIONS.get(self.codec, {}) | self.options

@@ -90,15 +90,16 @@ def export(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the script.")] = False,
 ) -> None:
     """Write a recipe as Python. With a video, the vidlab target is a whole script."""
-    from vidlab.batch.files import load_any_recipe
-    from vidlab.batch.job import labelled
+    from vidlab.batch.labels import load_any_recipe, with_lab_points, with_track_file
     from vidlab.export.script import script
 
-    (steps, stored_seed), clip = load_any_recipe(recipe), None
+    steps, stored_seed, lab_file = load_any_recipe(recipe)
     seed = stored_seed if seed is None else seed
-    if video is not None:
-        labels = points or (recipe if recipe.name.endswith(".lab.json") else None)
-        clip = labelled(vidlab.open(video), labels)
+    clip = None if video is None else vidlab.open(video)
+    if clip is not None and points:
+        clip = with_track_file(clip, points)
+    elif clip is not None and lab_file:
+        clip = with_lab_points(clip, lab_file)
     if clip is not None and target == "vidlab" and not bake:
         code = script(clip, steps, seed)
     else:

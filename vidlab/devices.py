@@ -129,6 +129,5 @@ def to_host(array: DeviceArray) -> Pixels:
 
 def _too_large(needed: int, free: int | None, where: str) -> DeviceError:
     room = "less" if free is None else f"{free / 1e9:,.1f} GB"
-    return DeviceError(
-        f"these frames need {needed / 1e9:,.1f} GB of memory, and {where} has {room} free. {_ADVICE}"
-    )
+    need = f"these frames need {needed / 1e9:,.1f} GB of memory"
+    return DeviceError(f"{need}, and {where} has {room} free. {_ADVICE}")

@@ -13,9 +13,10 @@ from pathlib import Path
 
 from vidlab import devices, opening
 from vidlab.batch.job import Job, Outcome
+from vidlab.batch.labels import load_any_recipe
 from vidlab.batch.tasks import Task, find_tasks
 from vidlab.clip import Clip
-from vidlab.errors import BadValueError, about, brief
+from vidlab.errors import BadValueError, brief
 from vidlab.files import PathLike
 from vidlab.media.encoders import FORMATS
 from vidlab.parallel import core_count, threads
@@ -38,6 +39,7 @@ class Summary:
 
     def __str__(self) -> str:
         lines = [f"{source} -> {video}" for source, video in self._with("planned").items()]
+        lines += [f"{each.source}: points from {each.lab}" for each in self.outcomes if each.lab]
         lines += [f"failed: {source}: {error}" for source, error in self.failed.items()]
         done = "planned" if self._with("planned") else "rendered"
         counts = (f"{len(self._with(state))} {state}" for state in (done, "skipped", "failed"))
@@ -77,9 +79,12 @@ def render_files(
         )
     folder = Path(output).expanduser().absolute()
     made_on = like if isinstance(like, Clip | None) else opening.open(like, device="cpu")
-    steps, stored_seed = (recipe, 0) if isinstance(recipe, Recipe) else load_any_recipe(recipe)
+    steps, stored_seed, lab = (
+        (recipe, 0, None) if isinstance(recipe, Recipe) else load_any_recipe(recipe)
+    )
     job = Job(
         steps,
+        lab,
         folder,
         points,
         min_confidence,
@@ -121,17 +126,6 @@ def render_files(
                 outcomes[outcome.source] = outcome
                 advance(outcome.source, 1)
     return Summary([outcomes[task.source] for task in tasks])
-
-
-def load_any_recipe(path: PathLike) -> tuple[Recipe, int]:
-    """The recipe of a recipe file or of a lab file, and the seed that it was last seen with."""
-    from vidlab.recipe.storage import read_json, recipe_from_json
-
-    data = read_json(path)
-    with about(str(path)):
-        if isinstance(data, dict) and data.get("format") == "vidlab.lab":
-            return recipe_from_json(data.get("recipe")), checked_seed(data.get("seed", 0))
-        return recipe_from_json(data), 0
 
 
 def _run_here(

@@ -17,12 +17,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from vidlab import opening
+from vidlab.batch.labels import lab_file_for, with_lab_points, with_track_file
 from vidlab.batch.tasks import RECORDS, Task, paired_file
 from vidlab.clip import Clip
-from vidlab.errors import MediaError, VidlabError, about
+from vidlab.errors import MediaError, VidlabError
 from vidlab.files import atomic_write, file_errors
 from vidlab.media.location import Location
-from vidlab.points.reading import read_points
 from vidlab.progress import Progress
 from vidlab.recipe.recipe import Recipe
 from vidlab.recipe.storage import recipe_to_json
@@ -32,11 +32,13 @@ class Outcome(NamedTuple):
     source: Path
     state: Literal["rendered", "skipped", "planned", "failed"]
     detail: str  # the video that was written, or the error
+    lab: Path | None = None  # the lab file whose points were used
 
 
 @dataclass(frozen=True)
 class Job:
     recipe: Recipe
+    lab: Path | None  # the lab file that the recipe is from, if it has points
     output: Path
     points: str | None  # a pattern
     min_confidence: float | None
@@ -68,7 +70,9 @@ class Job:
         record_path, record = self.output / RECORDS / f"{task.name}.json", {}
         with contextlib.suppress(OSError, ValueError):
             record = dict(json.loads(record_path.read_bytes()))
-        labels = self._labels_file(task.source)
+        # A lab file wins over a track file, as it holds the points after they were mended.
+        lab = lab_file_for(task.source, self.lab)
+        labels = lab or (paired_file(task.source, self.points) if self.points else None)
         made_from = self._made_from(task.source, labels, record)
         known = (
             record.get("outputs", {}) if record.get("made_from") == made_from["made_from"] else {}
@@ -96,9 +100,9 @@ class Job:
                 f"{other} exists, and is not from this recipe and input; --overwrite replaces it"
             )
 
-        result = self._result(task.source, labels, device)
+        result = self._result(task.source, lab, labels, device)
         if self.dry_run:
-            return Outcome(task.source, "planned", str(video))
+            return Outcome(task.source, "planned", str(video), lab)
         drafts.mkdir(parents=True)
         try:
             result.save(drafts / video.name, quality=self.quality, progress=progress)
@@ -114,14 +118,7 @@ class Job:
                 (drafts / name).replace(video.with_name(name))
         finally:
             shutil.rmtree(drafts, ignore_errors=True)
-        return Outcome(task.source, "rendered", str(video))
-
-    def _labels_file(self, source: Path) -> Path | None:
-        """A lab file wins over a track file, as it holds the points after they were mended."""
-        for lab in (Path(f"{source}.lab.json"), source.with_suffix(".lab.json")):
-            if lab.is_file() and _has_points(lab):
-                return lab
-        return paired_file(source, self.points) if self.points else None
+        return Outcome(task.source, "rendered", str(video), lab)
 
     def _made_from(
         self, source: Path, labels: Path | None, record: dict[str, Any]
@@ -147,37 +144,16 @@ class Job:
         made_from = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
         return {"stamp": stamp, "content": content, "made_from": made_from}
 
-    def _result(self, source: Path, labels: Path | None, device: str) -> Clip:
-        reading = {"min_confidence": self.min_confidence, "max_gap": self.max_gap}
-        clip, recipe = (
-            labelled(opening.open(source, device=device), labels, self.pad, **reading),
-            self.recipe,
-        )
+    def _result(self, source: Path, lab: Path | None, tracks: Path | None, device: str) -> Clip:
+        clip, recipe = opening.open(source, device=device), self.recipe
+        reading: dict[str, Any] = {"min_confidence": self.min_confidence, "max_gap": self.max_gap}
+        if lab:
+            clip = with_lab_points(clip, lab, **reading)
+        elif tracks:
+            clip = with_track_file(clip, tracks, self.pad, **reading)
         if self.like:
             recipe = recipe.rescale(Clip(np.broadcast_to(np.uint8(0), (*self.like, 3))), clip)
         return recipe(clip, self.seed)
-
-
-def labelled(clip: Clip, labels: Path | None, pad: bool = False, **reading: Any) -> Clip:
-    """The clip with the points of a lab file or a track file."""
-    if labels is None:
-        return clip
-    if labels.name.endswith(".lab.json"):
-        from vidlab.lab.labfile import with_saved_points
-
-        with file_errors("read", labels), about(str(labels)):
-            return with_saved_points(clip, labels.read_bytes())
-    points = read_points(labels, **reading)
-    with about(str(labels)):
-        return clip.with_points(points, pad=pad)
-
-
-def _has_points(lab: Path) -> bool:
-    """Opening a video in the lab just to design the recipe must not hide its track file."""
-    try:
-        return bool(json.loads(lab.read_bytes())["points"])
-    except (ValueError, LookupError, TypeError):
-        return True  # loading it will say what is wrong
 
 
 def _digest(path: Path) -> str:

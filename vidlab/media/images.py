@@ -42,7 +42,10 @@ class ImageFolder(_PictureSeries):
         with file_errors("read", folder):
             names = [path.name for path in folder.iterdir() if is_picture(path)]
         if not names:
-            raise MediaError(f"{folder} holds no pictures ({', '.join(PICTURE_SUFFIXES)})")
+            raise MediaError(
+                f"{folder} holds no pictures ({', '.join(PICTURE_SUFFIXES)}), and a folder is read "
+                "as the frames of one clip; videos are given one by one"
+            )
         self._names = sorted(names, key=natural_order)
         super().__init__(len(names))
 

@@ -17,12 +17,17 @@ def read_points(path: PathLike, *, min_confidence: float | None = None, max_gap:
     Points below `min_confidence` are unknown. Then gaps of up to `max_gap` frames are
     interpolated. The result goes into `with_points`.
     """
-    with about("min_confidence"):
-        least = -np.inf if min_confidence is None else finite_number(min_confidence)
     data = read_whole(path)
     with about(str(path)):
-        points = _parse(data)
-    trusted = {
+        return trusted(_parse(data), min_confidence, max_gap)
+
+
+def trusted(points: Points, min_confidence: float | None = None, max_gap: int = 0) -> Points:
+    with about("min_confidence"):
+        least = -np.inf if min_confidence is None else finite_number(min_confidence)
+        if least > 1 and not any((scores >= least).any() for scores in points.scores.values()):
+            raise BadValueError(f"no point reaches {least:g}; confidence is usually from 0 to 1")
+    doubted = {
         name: Positions(
             np.where((scores < least)[:, None], np.nan, points[name]),
             out_of_shot=points.hidden.get(name),
@@ -31,7 +36,7 @@ def read_points(path: PathLike, *, min_confidence: float | None = None, max_gap:
         for name, scores in points.scores.items()
         if (scores < least).any()
     }
-    points = points.updated(trusted)
+    points = points.updated(doubted)
     return points.fill_gaps(max_gap) if max_gap else points
 
 

@@ -42,7 +42,7 @@ def anchors_from(paths: Floats, reusable: Bools, reference: int, model: Model) -
 
 
 def motion(paths: Floats, anchors: Floats, model: Model) -> Floats:
-    """(F, 3, 3) that take the points to their anchors. A frame with too few is interpolated."""
+    """(F, 3, 3) that take the points to their anchors. Neighbours make up for too few points."""
     blocks = [np.s_[a : a + _FRAMES_AT_ONCE] for a in range(0, len(paths), _FRAMES_AT_ONCE)]
     matrices = np.concatenate([robust_fit(model, paths[rows], anchors[rows]) for rows in blocks])
     fitted = ~is_singular(matrices)
@@ -54,7 +54,11 @@ def motion(paths: Floats, anchors: Floats, model: Model) -> Floats:
         known = _to_parameters(invert(matrices[fitted]), pivot)
         gaps = np.flatnonzero(~fitted)
         filled = np.array([np.interp(gaps, np.flatnonzero(fitted), column) for column in known])
-        matrices[gaps] = invert(_from_parameters(filled, pivot))
+        guessed = invert(_from_parameters(filled, pivot))
+        # The points that are left still say where it is.
+        misses = np.ma.masked_invalid(anchors[gaps] - move(guessed, paths[gaps]))
+        x, y = misses.mean(axis=1).filled(0).T
+        matrices[gaps] = affine(x=x, y=y) @ guessed
     return matrices
 
 

@@ -22,6 +22,10 @@ from vidlab.recipe.step import STEP_TYPES, Step
 
 FORMAT = "vidlab.recipe"
 VERSION = 1
+_OPENERS = {
+    FORMAT: ", but a recipe, which Recipe.load opens",
+    "vidlab.lab": ", but a lab file; take vl.Lab(clip, file=...).recipe",
+}
 
 
 class StoredModel(BaseModel):
@@ -166,7 +170,9 @@ def recipe_to_json(recipe: Recipe) -> dict[str, Any]:
 
 def check_header(data: Any, kind: str, format: str, newest: int) -> None:
     if not isinstance(data, dict) or data.get("format") != format:
-        raise BadValueError(f"it is not a vidlab {kind}")
+        found = data.get("format") if isinstance(data, dict) else None
+        hint = _OPENERS.get(found, "") if isinstance(found, str) else ""
+        raise BadValueError(f"it is not a vidlab {kind}{hint}")
     if isinstance(version := data.get("version"), int) and version > newest:
         raise BadValueError(
             f"it has format version {version}, and this vidlab reads up to {newest}; upgrade vidlab"
