@@ -17,6 +17,7 @@ Operation: TypeAlias = tuple[Any, ...]  # a method's name, and its arguments
 Run: TypeAlias = Callable[[], object]
 
 TILT = np.array([(1, 0.1, 0), (0, 1, 0), (1e-4, 0, 1)], np.float32)
+_WIDEST_WINDOW = 170  # DALI refuses a wider one, and CV-CUDA takes over a minute
 _MIXING = np.full((3, 4), 0.3, np.float32)
 _CV_FLAGS = {"nearest": cv2.INTER_NEAREST, "linear": cv2.INTER_LINEAR, "cubic": cv2.INTER_CUBIC}
 _CV_BORDERS = {"constant": 0, "edge": cv2.BORDER_REPLICATE, "reflect": cv2.BORDER_REFLECT_101}
@@ -112,7 +113,7 @@ class Dali:
         )
 
     def blur(self, node: Any, sigma: float) -> Any:
-        if _window(sigma) > 170:
+        if _window(sigma) > _WIDEST_WINDOW:
             return None
         return fn.gaussian_blur(node, sigma=sigma, window_size=_window(sigma))
 
@@ -153,7 +154,7 @@ class CvCuda:
                 operations, tensors, tensors[1:], strict=False
             )
         ]
-        return lambda: [call() for call in calls]
+        return (lambda: [call() for call in calls]) if all(calls) else None
 
     def turn(self, out: Any, source: Any, sampling: str, border: str, scale: float) -> Run:
         mode = {"constant": "CONSTANT", "edge": "REPLICATE", "reflect": "REFLECT101"}[border]
@@ -173,7 +174,9 @@ class CvCuda:
             border_value=np.zeros(3, np.float32),
         )
 
-    def blur(self, out: Any, source: Any, sigma: float) -> Run:
+    def blur(self, out: Any, source: Any, sigma: float) -> Run | None:
+        if _window(sigma) > _WIDEST_WINDOW:
+            return None
         window, border = (_window(sigma),) * 2, self._cv.Border.REFLECT101
         return functools.partial(self._cv.gaussian_into, out, source, window, (sigma,) * 2, border)
 

@@ -15,7 +15,6 @@ from benchmarks.workloads import noise
 from vidlab import devices
 
 _POINTS = {"a": (900, 500), "b": (200, 200), "c": (1700, 200), "d": (900, 1000)}
-_ENOUGH_MS = 2000  # a peer that takes so long is timed once
 _TURN = vl.Rotate(20)
 
 
@@ -77,8 +76,7 @@ def _row(
     for peer in peers:
         able = all(hasattr(peer, operation[0]) for operation in operations)
         if able and (run := peer.prepare(operations, given, recipe(clip).shape)):
-            once = timed(run, warm_ups=0, calls=1, seconds=0)
-            times[peer.name] = packing + (once if once > _ENOUGH_MS else timed(run))
+            times[peer.name] = packing + timed(run)
     if times:
         row.peer_ms, row.peer = min((ms, peer) for peer, ms in times.items())
     if xp is not np and given is frames:

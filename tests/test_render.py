@@ -172,6 +172,17 @@ def test_a_picture_moved_far_away(device, fill):
     assert (got == (77 if isinstance(fill, str) else fill)).all()
 
 
+@pytest.mark.parametrize("fill", FILLS)
+@pytest.mark.parametrize("size", [(1, 1), (5, 3), (131, 37)])
+def test_whole_shifts_and_mirrors_equal_those_that_are_sampled(device, fill, size):
+    frames, shifts = noise(4, *size[::-1]), vl.Translate([0, 3, -6, 200], [0, -1, 2, -90])
+    for flips in itertools.product([False, True], repeat=2):
+        steps = vl.Flip(*flips), shifts
+        # A last frame that is scaled takes the whole batch through the sampler.
+        sampled = render(device, frames, *steps, vl.Scale([1, 1, 1, 1 + 1e-9]), fill=fill)
+        assert np.array_equal(render(device, frames, *steps, fill=fill), sampled)
+
+
 def test_a_picture_shrunk_to_nothing_reflects(device):
     frames = np.full((1, 540, 960, 3), 77, np.uint8)
     assert (render(device, frames, vl.Scale(1e-6), fill="reflect") == 77).all()

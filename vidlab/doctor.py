@@ -48,7 +48,7 @@ def _listed(packages: dict[str, str]) -> str:
 
 def _opencv() -> Finding:
     packages = _installed(_OPENCVS)
-    mend = f"{_PIP} install 'opencv-python-headless>=5.1'"
+    mend = f"{_PIP} install 'opencv-python-headless>=5'"
     if packages:
         mend = f"{_PIP} uninstall -y {' '.join(packages)} && {mend}"
     if len(packages) > 1:
@@ -57,8 +57,8 @@ def _opencv() -> Finding:
         import cv2
     except ImportError as error:
         return Finding("fault", "OpenCV", f"it does not load: {error}", mend)
-    if tuple(map(int, cv2.__version__.split(".")[:2])) < (5, 1):
-        return Finding("fault", "OpenCV", f"{cv2.__version__} has faults in its warps", mend)
+    if int(cv2.__version__.split(".")[0]) < 5:
+        return Finding("fault", "OpenCV", f"{cv2.__version__} warps up to 4 levels off", mend)
     return Finding("ok", "OpenCV", cv2.__version__)
 
 

@@ -7,13 +7,14 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from typing import Any, TypeAlias, TypeVar
 
 Task: TypeAlias = Generator[Any, None, None]
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _pool_numbers = itertools.count()
 
@@ -60,6 +61,36 @@ def run_all(
                 future.result()
         finally:
             stop.set()
+
+
+def each_on_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], most: int | None = None
+) -> list[Result]:
+    """The results in order, from a thread a core, or from `most` if that is fewer."""
+    results: dict[int, Result] = {}
+
+    def task(place: int, item: Item) -> Task:
+        results[place] = function(item)
+        yield
+
+    cores = core_count()
+    run_all(list(itertools.starmap(task, enumerate(items))), min(cores, most or cores))
+    return [results[place] for place in range(len(results))]
+
+
+def shared(items: Iterator[Item], count: int) -> list[Generator[Item, None, None]]:
+    """Iterators for several threads, that each take whichever item is next. None is not one."""
+    lock = threading.Lock()
+
+    def take() -> Generator[Item, None, None]:
+        while True:
+            with lock:
+                item = next(items, None)
+            if item is None:
+                return
+            yield item
+
+    return [take() for _ in range(count)]
 
 
 @contextmanager

@@ -57,7 +57,7 @@ FORMATS = {
         "webm",
         "libvpx-vp9",
         "yuv420p",
-        lambda quality: {"crf": round(63 - quality / 2), "b": 0, "cpu-used": 5, "row-mt": 1},
+        lambda quality: {"crf": round(63 - quality / 2), "b": 0, "cpu-used": 4, "row-mt": 1},
         {},
         tick=Fraction(1, 1000),
         sound_codec="libopus",

@@ -13,6 +13,7 @@ import numpy as np
 from av.video.reformatter import ColorRange
 
 from vidlab.arrays import Pixels, Size
+from vidlab.parallel import each_on_threads
 
 Converter: TypeAlias = Callable[[Pixels], Iterator[av.VideoFrame]]  # from (F, H, W, 3)
 
@@ -33,7 +34,7 @@ def converter_for(encoder: Any) -> Converter:
         return functools.partial(map, functools.partial(_blue_first, layout=layout))
     encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
     encoder.color_range = ColorRange.MPEG
-    return functools.partial(_yuv420, size=size)
+    return functools.partial(_all_yuv420, size=size)
 
 
 def _rows(plane: Any) -> Pixels:
@@ -48,26 +49,29 @@ def _blue_first(pixels: Pixels, layout: str) -> av.VideoFrame:
     return frame
 
 
-def _yuv420(frames: Pixels, size: Size) -> Iterator[av.VideoFrame]:
-    """Not by swscale, which is either slow or a level dark.
+def _all_yuv420(frames: Pixels, size: Size) -> Iterator[av.VideoFrame]:
+    parts = np.array_split(frames, min(len(frames), frames.nbytes // _BYTES_AT_ONCE + 1))
+    return itertools.chain.from_iterable(
+        each_on_threads(functools.partial(_yuv420, size=size), parts)
+    )
 
-    Small frames go several at a time, as one tall picture, so that threads seldom need Python.
-    """
-    for part in np.array_split(frames, min(len(frames), frames.nbytes // _BYTES_AT_ONCE + 1)):
-        count, height, width, _ = part.shape
-        if width % 2 or height % 2:
-            part = np.pad(part, ((0, 0), (0, height % 2), (0, width % 2), (0, 0)), "edge")
-        full = cv2.transform(part.reshape(-1, *part.shape[2:]), _TO_YUV)
-        half = cv2.resize(full, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        for luma, chroma in zip(np.split(full, count), np.split(half, count), strict=True):
-            frame = av.VideoFrame(*size, "yuv420p")
-            frame.colorspace, frame.color_range = _BT709, ColorRange.MPEG
-            for channel, plane in enumerate(frame.planes):
-                shown = np.s_[: plane.height, : plane.width]
-                cv2.extractChannel(
-                    (chroma if channel else luma)[shown], channel, _rows(plane)[shown]
-                )
-            yield frame
+
+def _yuv420(frames: Pixels, size: Size) -> list[av.VideoFrame]:
+    """Not by swscale, which is either slow or a level dark. Several go as one tall picture."""
+    count, height, width, _ = frames.shape
+    if width % 2 or height % 2:
+        frames = np.pad(frames, ((0, 0), (0, height % 2), (0, width % 2), (0, 0)), "edge")
+    full = cv2.transform(frames.reshape(-1, *frames.shape[2:]), _TO_YUV)
+    half = cv2.resize(full, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    converted = [av.VideoFrame(*size, "yuv420p") for _ in range(count)]
+    for frame, luma, chroma in zip(
+        converted, np.split(full, count), np.split(half, count), strict=True
+    ):
+        frame.colorspace, frame.color_range = _BT709, ColorRange.MPEG
+        for channel, plane in enumerate(frame.planes):
+            shown = np.s_[: plane.height, : plane.width]
+            cv2.extractChannel((chroma if channel else luma)[shown], channel, _rows(plane)[shown])
+    return converted
 
 
 def _with_palettes(size: Size) -> Callable[[Pixels], av.VideoFrame]:

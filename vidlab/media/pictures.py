@@ -16,7 +16,7 @@ from PIL import Image, ImageOps
 
 from vidlab.arrays import Pixels
 from vidlab.errors import MediaError
-from vidlab.parallel import Task, core_count, run_all
+from vidlab.parallel import each_on_threads
 
 _SAMPLES_A_THREAD = 1_000_000  # fewer do not repay starting one
 
@@ -28,17 +28,8 @@ def encode_jpeg(rgb: Pixels, quality: int = 85) -> bytes:
 def encode_all(pictures: Sequence[Pixels] | Pixels, quality: int | None) -> list[bytes]:
     """JPEGs of this quality, or without one PNGs, made on all cores."""
     encode = encode_png if quality is None else functools.partial(encode_jpeg, quality=quality)
-    threads = min(core_count(), sum(each.size for each in pictures) // _SAMPLES_A_THREAD)
-    encoded = [b""] * len(pictures)
-
-    def share(first: int, step: int) -> Task:
-        for place in range(first, len(pictures), step):
-            encoded[place] = encode(pictures[place])
-            yield
-
-    threads = max(1, min(threads, len(pictures)))
-    run_all([share(first, threads) for first in range(threads)], threads)
-    return encoded
+    repaid = sum(each.size for each in pictures) // _SAMPLES_A_THREAD
+    return each_on_threads(encode, pictures, max(1, repaid))
 
 
 def encode_png(rgb: Pixels) -> bytes:

@@ -95,3 +95,13 @@ def is_singular(matrices: Floats) -> Bools:
 
 def is_perspective(matrices: Floats) -> bool:
     return bool(np.count_nonzero(matrices[:, 2] != _IDENTITY[2]))
+
+
+def is_whole(matrices: Floats) -> bool:
+    """Whether all only shift or mirror, by whole pixels."""
+    if abs(matrices[-1, 0, 0]) != 1:  # which settles most at once
+        return False
+    linear = (np.abs(matrices[..., :2]) == _IDENTITY[:, :2]).all() and (
+        matrices[:, 2, 2] == 1
+    ).all()
+    return bool(linear and not (matrices[:, :2, 2] % 1).any())

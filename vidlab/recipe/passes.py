@@ -186,6 +186,13 @@ class Filter(_Tabled):
         weights /= 2 * weights.sum(axis=0) - 1
         return weights.T.astype(np.float32)
 
+    @cached_property
+    def blur_kernels(self) -> NDArray[np.float32]:
+        """The same from side to side."""
+        return self.blur_weights.take(
+            np.abs(np.arange(-self.largest_radius, self.largest_radius + 1)), axis=2
+        )
+
 
 Pass: TypeAlias = Resample | Filter | Cover
 

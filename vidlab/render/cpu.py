@@ -9,8 +9,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vidlab.arrays import Ints, Pixels
-from vidlab.parallel import Task, run_all
+from vidlab.arrays import Pixels
+from vidlab.parallel import Task, run_all, shared
 from vidlab.recipe.geometry import corners_of
 from vidlab.recipe.passes import Cover, Filter, Resample
 from vidlab.render.cpu_convert import to_rgb
@@ -29,12 +29,18 @@ _CACHE_BYTES = 8 << 20
 
 
 def render(jobs: Sequence[Job], out: Pixels) -> None:
-    def work(job: Job, pictures: Pictures) -> Task:
+    """Each NumPy or OpenCV call lets another thread in and then waits for it, so they are few."""
+
+    def work(job: Job, slots: list[int], pictures: Pictures) -> Task:
         last = len(job.passes)
         for rows, picture in pictures:
-            rgb = to_rgb(picture, None if job.passes else out[job.slots[rows[0]]])
+            first = None if job.passes else out[slots[rows[0]]]
+            rgb = to_rgb(picture, first)
             for row in rows:
-                frame, target = rgb, out[job.slots[row]]
+                frame, target = (
+                    rgb,
+                    first if first is not None and row == rows[0] else out[slots[row]],
+                )
                 for count, each in enumerate(job.passes, 1):
                     into = target if count == last else None
                     if isinstance(each, Resample):
@@ -43,22 +49,27 @@ def render(jobs: Sequence[Job], out: Pixels) -> None:
                         frame = _cover(frame, each, row, into)
                     else:
                         frame = _filter(frame, each, row, into)
-                if not np.may_share_memory(frame, target):
+                if frame is not target:
                     target[:] = frame
             yield
 
     runs, workers = readings(jobs, "cpu")
-    run_all([work(jobs[place], pictures) for place, pictures in runs], workers)
+    slots, tasks = [job.slots.tolist() for job in jobs], []
+    for place, pictures in runs:
+        # A few long runs, as from a file with few keyframes, would leave cores idle.
+        helpers = min(-(-workers // len(runs)), len(slots[place]))
+        tasks += [work(jobs[place], slots[place], each) for each in shared(pictures, helpers)]
+    run_all(tasks, workers)
 
 
 def _filter(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
     """The last stage writes to `into`, if that is given."""
-    blurs = spec.blur is not None and spec.blur[row, 2] > 0
+    radius, mix = (0, 1) if spec.blur is None else spec.blur[row, 2:].tolist()
     if spec.warp is not None:
-        frame = _warp(frame, spec, row, None if blurs else into)
-    if spec.blur is not None and blurs:
-        radius, mix = spec.blur[row, 2:].tolist()
-        across, down = spec.blur_weights[row].take(_mirrored(int(radius)), axis=1)
+        frame = _warp(frame, spec, row, None if radius else into)
+    if radius:
+        reach = slice(spec.largest_radius - int(radius), spec.largest_radius + int(radius) + 1)
+        across, down = spec.blur_kernels[row, :, reach]
         # GaussianBlur rounds its weights to 8 bits, which is up to 3 levels off, and is no faster.
         if mix == 1:
             frame = cv2.sepFilter2D(frame, -1, across, down, into)
@@ -68,11 +79,6 @@ def _filter(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
     if spec.color is not None:
         frame = cv2.transform(frame, spec.color[row], into)
     return frame
-
-
-@functools.cache
-def _mirrored(radius: int) -> Ints:
-    return np.abs(np.arange(-radius, radius + 1))
 
 
 def _cover(frame: Any, spec: Cover, row: int, into: Pixels | None) -> Any:
@@ -141,6 +147,8 @@ def _warp(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
         border, level = cv2.BORDER_CONSTANT, spec.fill
     if spec.bend is not None or (spec.fill == "reflect" and not _opencv_reflects(spec, row)):
         method = _INTERPOLATIONS[spec.interpolation]
+        if spec.fill == "reflect" and 1 in spec.source_size:  # on which OpenCV 5.0 never returns
+            frame = np.tile(frame, [*(1 + (side == 1) for side in frame.shape[:2]), 1])
         return cv2.remap(frame, _positions(spec, row), None, method, into, border, level)
     if affine:
         return cv2.warpAffine(frame, sampling[:2], spec.size, into, flags, border, level)

@@ -11,13 +11,14 @@ import cupy
 import numpy as np
 
 from vidlab.arrays import Ints
-from vidlab.recipe.geometry import is_perspective
+from vidlab.recipe.geometry import is_perspective, is_whole
 from vidlab.recipe.passes import Cover, Filter, Pass
 from vidlab.render.kernel_cache import THREADS, blocks, kernel, upload
 
 TILE_WIDTH, TILE_HEIGHT, RUN = 64, 32, 16  # as in warp.cuh and wide_blur.cu
 HALOS = (0, 1, 2, 3, 4, 5, 6, 8)  # the last fills the 48 KB of shared memory that every card has
 _STAGING_WORDS = 6400  # holds what a tile reads at any angle, unless the warp shrinks
+_MOVED = 128, 32  # by a block of move.cu
 _WIDE_BLUR_BYTES = 512 << 20
 
 _ROW = np.dtype(
@@ -111,6 +112,7 @@ class _Launch:
             fill,
         )
         self._numbers += (spec.color is not None, self._shared_bytes // 4)
+        self._moves_whole = not halo and not pins and (spec.warp is None or is_whole(spec.warp))
         if spec.warp is None:
             self._name = kernel_name("nearest", "affine", halo > 0)
         else:
@@ -131,6 +133,10 @@ class _Launch:
             )
             return np.frombuffer(_BATCH.pack(rows, weights, bends, *self._numbers), _BY_VALUE)
 
+        if self._moves_whole:
+            grid = blocks(width, _MOVED[0]), blocks(height, _MOVED[1]), count
+            kernel("move.cu", "move_whole", gpu)(grid, (THREADS,), (batch(0),))
+            return
         if not self._wide:
             grid = blocks(width, TILE_WIDTH), blocks(height, TILE_HEIGHT), count
             function = kernel("filter.cu", self._name, gpu)

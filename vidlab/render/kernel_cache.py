@@ -17,6 +17,7 @@ _HEADERS = {
     "convert.cu": ("common.cuh",),
     "cover.cu": ("common.cuh",),
     "filter.cu": ("common.cuh", "batch.cuh", "sample.cuh", "warp.cuh"),
+    "move.cu": ("common.cuh", "batch.cuh", "sample.cuh"),
     "wide_blur.cu": ("common.cuh", "batch.cuh"),
 }
 
