@@ -7,9 +7,12 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import cv2
 import numpy as np
 import pytest
+from reference import noise
 
 import vidlab as vl
 from vidlab.devices import to_host
@@ -97,3 +100,17 @@ def test_ctrl_c_while_a_thread_starts_leaves_none(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         run_all([slow(), slow()], 2)
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("vidlab")]
+
+
+def test_opencv_keeps_its_thread_count_through_renders_on_many_threads(monkeypatch):
+    monkeypatch.setattr("vidlab.render.jobs.core_count", lambda: 8)
+    clip, before = TURN(vl.Clip(noise(24, 300, 400))), cv2.getNumThreads()
+    wanted = clip.numpy()
+    cv2.setNumThreads(8)
+    try:
+        with ThreadPoolExecutor(3) as pool:
+            results = list(pool.map(lambda _: clip.numpy(), range(9)))
+        assert cv2.getNumThreads() == 8
+    finally:
+        cv2.setNumThreads(before)
+    assert all(np.array_equal(each, wanted) for each in results)

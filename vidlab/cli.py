@@ -11,7 +11,7 @@ import typer
 from typer import Option
 
 import vidlab
-from vidlab.errors import VidlabError
+from vidlab.errors import BadValueError, VidlabError
 
 app = typer.Typer(
     help="An interactive video lab for Jupyter, on the GPU or without one.",
@@ -30,14 +30,19 @@ def lab(
     video: Annotated[
         Path | None, typer.Argument(help="A video, or a notebook. The demo clip, if left out.")
     ] = None,
+    points: Annotated[Path | None, Option(help="The video's track file, to mend.")] = None,
+    min_confidence: Annotated[float | None, Option(help="Points below it are unknown.")] = None,
+    pad: Annotated[bool, Option("--pad", help="Accept a track file that ends early.")] = False,
 ) -> None:
     """Open a lab on a video in the browser."""
     from vidlab.lab.launch import launch, open_notebook
 
-    if video and video.suffix == ".ipynb":
-        open_notebook(video)
+    if not (video and video.suffix == ".ipynb"):
+        launch(video, points, min_confidence, pad)
+    elif points or min_confidence is not None or pad:
+        raise BadValueError("a notebook reads its own points; give these options with a video")
     else:
-        launch(video)
+        open_notebook(video)
 
 
 @app.command()

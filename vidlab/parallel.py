@@ -32,10 +32,11 @@ def run_all(
 ) -> None:
     """Exhaust every task. After an error or Ctrl+C the others stop at their next yield."""
     waiting = deque(tasks)
-    stop = threading.Event()
+    started, stop = threading.Event(), threading.Event()
 
     def work() -> None:
         try:
+            started.wait()  # threads that are at work make the next one slow to start
             with context():
                 while not stop.is_set():
                     try:
@@ -52,15 +53,18 @@ def run_all(
 
     helpers = min(workers, len(tasks)) - 1
     if helpers < 1:
+        started.set()
         return work()
     with threads(helpers) as pool:
         try:
             futures = [pool.submit(work) for _ in range(helpers)]
+            started.set()
             work()
             for future in futures:
                 future.result()
         finally:
             stop.set()
+            started.set()
 
 
 def each_on_threads(

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from vidlab.arrays import Pixels
+from vidlab.opencv_pool import making_way
 from vidlab.parallel import Task, run_all, shared
 from vidlab.recipe.geometry import corners_of
 from vidlab.recipe.passes import Cover, Filter, Resample
@@ -59,7 +60,8 @@ def render(jobs: Sequence[Job], out: Pixels) -> None:
         # A few long runs, as from a file with few keyframes, would leave cores idle.
         helpers = min(-(-workers // len(runs)), len(slots[place]))
         tasks += [work(jobs[place], slots[place], each) for each in shared(pictures, helpers)]
-    run_all(tasks, workers)
+    with making_way(min(len(tasks), workers)):
+        run_all(tasks, workers)
 
 
 def _filter(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
