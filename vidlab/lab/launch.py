@@ -5,40 +5,75 @@ from __future__ import annotations
 import hashlib
 import importlib.util
 import os
+import sys
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from vidlab import opening
-from vidlab.errors import VidlabError
+from vidlab.errors import BadValueError, VidlabError, about
 from vidlab.files import atomic_write, file_errors
+from vidlab.lab import labfile
 from vidlab.lab.keeper import state_folder
+from vidlab.points.reading import read_points
+from vidlab.recipe.storage import read_json
 
 _INTRODUCTION = """\
 Edits are saved as you make them. `lab.recipe`, `lab.clip` and `lab.result` follow the editor."""
 
+_WITH_POINTS = """\
+points = vl.read_points({points!r}, min_confidence={least!r})
+clip = {clip}.with_points(points, pad={pad!r})
+lab = vl.Lab(clip, file={file!r})
+if not lab.clip.points:  # the lab file holds only a recipe so far
+    lab.clip = clip"""
+
 _EXAMPLES = Path(__file__).resolve().parents[2] / "notebooks"  # in a checkout
 
 
-def launch(video: Path | None) -> None:
+def launch(
+    video: Path | None,
+    points: Path | None = None,
+    min_confidence: float | None = None,
+    pad: bool = False,
+) -> None:
     """Edit a video, or the demo clip. A video's work is kept beside it, in VIDEO.lab.json."""
     _require_jupyter()
     import nbformat
 
+    if points is None and (min_confidence is not None or pad):
+        raise BadValueError("--min-confidence and --pad are for the track file of --points")
     if video is None:
         name, clip, file = "demo", "vl.demo()", None
     else:
         video = video.expanduser().absolute()
-        opening.open(video, device="cpu")  # a bad file is an error here, not in a browser
+        opened = opening.open(video, device="cpu")  # a bad file is an error here, not in a browser
         name, clip = video.stem, f"vl.open({str(video)!r})"
         # Beside footage that cannot be written to, the recovery copy keeps the work instead.
         file = f"{video}.lab.json" if os.access(video.parent, os.W_OK) else None
+    making = f"lab = vl.Lab({clip}{f', file={file!r}' if file else ''})"
+    if points is not None:
+        if video is None:
+            raise BadValueError("--points needs the video that the track file was made on")
+        points = points.expanduser().absolute()
+        found = read_points(points, min_confidence=min_confidence)
+        with about(str(points)):
+            opened.with_points(found, pad=pad)
+        if file and _has_points(Path(file)):
+            print(
+                f"vidlab: {file} already holds points, which are used in place of "
+                f"{points.name}. Move it away to start again from the track file.",
+                file=sys.stderr,
+            )
+        making = _WITH_POINTS.format(
+            clip=clip, points=str(points), least=min_confidence, pad=pad, file=file
+        )
     code = f"""import os
 
 import vidlab as vl
 
 os.chdir({str(Path.cwd())!r})
-lab = vl.Lab({clip}{f", file={file!r}" if file else ""})
+{making}
 lab"""
     # Named by its code, so that cells which the user adds are there again next time.
     folder = state_folder("notebooks", hashlib.sha256(code.encode()).hexdigest()[:16])
@@ -49,6 +84,14 @@ lab"""
         with atomic_write(notebook) as draft:
             nbformat.write(nbformat.v4.new_notebook(cells=cells), draft)
     open_notebook(notebook)
+
+
+def _has_points(file: Path) -> bool:
+    if not file.exists():
+        return False
+    data = read_json(file)
+    with about(str(file)):
+        return bool(labfile.parsed(data).points)
 
 
 def open_notebook(path: Path) -> None:
