@@ -188,3 +188,10 @@ def test_mending_keeps_confidence_and_tells_out_of_shot_from_unknown(file):
         previews = [each.pictures(frame, 128)[1] for frame in range(5)]
         np.testing.assert_array_equal(previews, each.lab.result.numpy()[:5])
         assert [preview.any() for preview in previews] == [True, False, True, True, True]
+
+
+def test_a_file_past_the_size_limit_is_not_read(tmp_path, monkeypatch):
+    monkeypatch.setattr("vidlab.files.MAX_TEXT_BYTES", 100)
+    (file := tmp_path / "lab.json").write_text(VERSION_1)
+    with pytest.raises(vl.VidlabError, match="the limit is 100"):
+        vl.Lab(vl.Clip(VERSION_1_FRAMES), file=file)

@@ -15,7 +15,7 @@ import platformdirs
 from filelock import FileLock
 
 from vidlab.errors import BadValueError, MediaError, VidlabError, about
-from vidlab.files import PathLike, atomic_write, file_errors
+from vidlab.files import PathLike, atomic_write, file_errors, read_whole
 from vidlab.lab import labfile
 from vidlab.lab.snapshot import Footage, Snapshot
 
@@ -57,7 +57,7 @@ class LabFile:
 
     def _content(self) -> bytes | None:
         with file_errors("read", self.path):
-            return self.path.read_bytes() if self.path.exists() else None
+            return read_whole(self.path) if self.path.exists() else None
 
     def read(self, footage: Footage) -> tuple[Snapshot, dict[str, int]] | None:
         if (content := self._content()) is None:
@@ -109,9 +109,7 @@ class Keeper:
         return state_folder("recovery", footage.identity) / f"{lab}.json"
 
     def restore(self, footage: Footage, lab: str) -> tuple[Snapshot, dict[str, int]]:
-        path = self._copy(footage, lab)
-        with file_errors("read", path):
-            return labfile.load(path.read_bytes(), footage)
+        return labfile.load(read_whole(self._copy(footage, lab)), footage)
 
     def discard(self, footage: Footage, lab: str) -> None:
         self._copy(footage, lab).unlink(missing_ok=True)
