@@ -216,3 +216,23 @@ def test_fifty_labs_leave_memory_flat(device, closed):
     assert [lab() is None for lab in labs] == [closed] * 58
     for lab in filter(None, (ref() for ref in labs)):
         lab.close()
+
+
+@pytest.mark.parametrize(
+    "step",
+    [vl.Redact("tip", 3), vl.Rotate(5, center="tip"), vl.Pin({"tip": (1, 1)})],
+    ids=lambda step: type(step).__name__,
+)
+def test_a_point_in_use_is_kept_and_its_step_named(clip, step):
+    page = Page(lab := vl.Lab(clip, vl.Recipe(vl.Flip(), step)))
+    refusal = page.edit({"op": "remove", "path": ["points", "0:tip"]})
+    assert f"'tip' is used by {type(step).__name__} (step 2);" in refusal
+    assert lab.clip is clip
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_far_point_is_sent_as_a_finite_number(clip):
+    page = Page(vl.Lab(clip.with_points({"tip": np.full((60, 2), 1e100)})))
+    run = {"start": 0, "count": 1, "width": 32, "quality": 80, "source": True, "trail": 0}
+    reply = page.sync(run=run | {"step": None})
+    assert np.isfinite(np.frombuffer(reply["buffers"][0], "<f4")).all()

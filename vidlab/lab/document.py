@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from vidlab.clip import Clip
-from vidlab.errors import BadValueError, MissingFileError, VidlabError
+from vidlab.errors import BadValueError, MissingFileError, UnknownNameError, VidlabError
 from vidlab.files import PathLike
 from vidlab.lab.commands import as_patches
 from vidlab.lab.doubts import black_frames
@@ -25,6 +25,15 @@ _AUTHORS_KEPT = 50
 
 def message_of(error: Exception) -> str:
     return str(error) if isinstance(error, VidlabError) else f"{type(error).__name__}: {error}"
+
+
+def _refuse_if_in_use(before: Snapshot, after: Snapshot) -> None:
+    kept = {point.name for point in after.points}
+    for name in (point.name for point in before.points if point.name not in kept):
+        if steps := after.steps_naming(name):
+            raise UnknownNameError(
+                f"{name!r} is used by {' and '.join(steps)}; take it out there first"
+            ) from None
 
 
 class Document:
@@ -152,7 +161,12 @@ class Document:
                 self._commit(label, snapshot)
                 self._note_applied(applied)
             case _:
-                self._commit(label, self.tree.patched(as_patches(self.snapshot, ops)))
+                snapshot = self.tree.patched(as_patches(self.snapshot, ops))
+                try:
+                    self._commit(label, snapshot)
+                except UnknownNameError:
+                    _refuse_if_in_use(self.snapshot, snapshot)
+                    raise
 
     def _commit(self, label: str, snapshot: Snapshot) -> None:
         before = self.snapshot

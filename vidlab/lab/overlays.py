@@ -16,6 +16,8 @@ from vidlab.overlay import draw_boxes, draw_masks
 from vidlab.preview import Preview
 from vidlab.recipe.plan import Plan
 
+_FARTHEST = float(np.finfo(np.float32).max)  # of a position that the browser can be sent
+
 
 def with_labels(drawn: Preview, clip: Clip) -> Preview:
     if not (clip.boxes or clip.contents.masks):
@@ -44,12 +46,12 @@ def _labelled(pixels: Pixels, clip: Clip) -> Pixels:
 def positions(snapshot: Snapshot, frames: Ints) -> bytes:
     """(frame, pane, point, xy), where the panes are the source and the result."""
     landmarks = snapshot.landmarks
-    table = np.zeros((len(frames), 2, max(1, len(landmarks)), 2), "<f4")
+    table = np.zeros((len(frames), 2, max(1, len(landmarks)), 2))
     if landmarks:
         scene = snapshot.scene(frames)
         for pane, points in enumerate((scene.points, snapshot.solved.plan(scene).points)):
             table[:, pane] = np.stack([points[point.name] for point in landmarks], axis=1)
-    return table.tobytes()
+    return table.clip(-_FARTHEST, _FARTHEST).astype("<f4").tobytes()
 
 
 def _row(value: Any, row: int) -> Any:

@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -25,6 +25,7 @@ from vidlab.recipe.plan import Plan
 from vidlab.recipe.point_steps import FEATURE_PREFIX
 from vidlab.recipe.recipe import Recipe
 from vidlab.recipe.scene import Scene, checked_seed
+from vidlab.recipe.step import Step, leaves_of
 
 MOST_KEYS = 1000  # a longer curve or track from Python stays in the kernel, as an array does
 
@@ -215,6 +216,13 @@ def _lies_on(point: Point, clip: Clip) -> bool:
     )
 
 
+def _point_names(step: Step) -> set[str]:
+    values = {name: getattr(step, name) for name in step.fields}
+    leaves = leaves_of(*(v for name, v in values.items() if step.fields[name].reads_points(v)))
+    keys = [key for leaf in leaves if isinstance(leaf, Mapping) for key in leaf]
+    return {leaf for leaf in (*leaves, *keys) if isinstance(leaf, str)}
+
+
 def step_ids(recipe: Recipe) -> tuple[str, ...]:
     """Ids by place and kind: an edit made before a restart finds its step, or none."""
     return tuple(f"{index}:{type(step).__name__}" for index, step in enumerate(recipe.steps))
@@ -270,6 +278,14 @@ class Snapshot:
     def frames_within(self, frames: ArrayLike) -> Ints:
         """In a batch, a clip that is shorter than the timeline rests on its last frame."""
         return np.clip(np.asarray(frames, np.int64), 0, len(self.footage.bare) - 1)
+
+    def steps_naming(self, name: str) -> list[str]:
+        """The steps that are on and name this point, as "Crop (step 2)"."""
+        return [
+            f"{type(step).__name__} (step {place})"
+            for place, step in enumerate(self.recipe.steps, 1)
+            if not step.bypass and name in _point_names(step)
+        ]
 
     def check(self) -> None:
         """Raise unless the recipe works on every frame of every clip."""

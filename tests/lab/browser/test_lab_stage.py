@@ -82,7 +82,7 @@ def test_renaming_keeps_the_step_that_follows_it_and_deleting_is_refused(open_la
     lab.shows_result()
     assert lab.recipe == vl.Recipe(vl.Rotate(20, "snout"))
     lab.button("Delete snout").click()
-    expect(lab.root.get_by_role("alert")).to_contain_text("no point named 'snout'")
+    expect(lab.root.get_by_role("alert")).to_contain_text("'snout' is used by Rotate (step 1)")
     assert lab.names == ["snout"]
 
 
