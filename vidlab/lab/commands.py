@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
 from vidlab.errors import BadValueError
-from vidlab.lab import channels
-from vidlab.lab.doubts import runs
+from vidlab.lab import channels, gaps
+from vidlab.lab.doubts import redacted
 from vidlab.lab.fitting import few_keys
 from vidlab.lab.handles import Handles
 from vidlab.lab.patch import Op, TreePath
@@ -41,7 +41,11 @@ def _patches(snapshot: Snapshot, op: Op) -> Iterable[Op]:
         case {"op": "add_targets", "path": path, "names": names, "frame": frame}:
             return [_with_targets(snapshot, path, names, frame)]
         case {"op": "hide_stretch", "point": id_, "frame": frame}:
-            return [_stretch_hidden(snapshot, id_, frame)]
+            return [_gap_mended(snapshot, id_, frame, gaps.hidden)]
+        case {"op": "bridge", "point": id_, "frame": frame}:
+            return [_gap_mended(snapshot, id_, frame, gaps.bridged)]
+        case {"op": "bridge_black", "frame": frame}:
+            return _black_bridged(snapshot, frame)
         case {"op": "place", "point": id_, "frame": frame, "xy": xy}:
             on_source = plan().route.back(np.array([xy], float))[0]
             key = {"frame": frame, "xy": on_source.round(3).tolist()}
@@ -87,19 +91,20 @@ def _with_targets(snapshot: Snapshot, path: TreePath, names: list[str], frame: i
     return {"op": "set", "path": path, "value": encode(targets)}
 
 
-def _stretch_hidden(snapshot: Snapshot, id_: str, frame: int) -> Op:
-    """Mark the unknown stretch around this frame as out of shot."""
+def _gap_mended(
+    snapshot: Snapshot, id_: str, frame: int, mend: Callable[[Point, int, int], Positions]
+) -> Op:
     path = ["points", id_, "dense"]
-    point: Point = channels.value_of(snapshot, path)
-    for start, stop in runs(point.unknown(np.arange(len(snapshot.footage.bare)))):
-        if point.dense and start <= frame < stop:
-            old = point.dense.value
-            hidden = old.out_of_shot.copy()
-            hidden[start:stop] = True
-            scores = None if old.confidence is None else np.where(hidden, np.nan, old.confidence)
-            new = Positions(old.xy, out_of_shot=hidden, confidence=scores)
-            return {"op": "set", "path": path, "value": dataclasses.replace(point.dense, value=new)}
-    raise BadValueError(f"{point.name!r} is not unknown on frame {frame}")
+    point = channels.value_of(snapshot, path)
+    new = mend(point, frame, len(snapshot.footage.bare))
+    return {"op": "set", "path": path, "value": dataclasses.replace(point.dense, value=new)}
+
+
+def _black_bridged(snapshot: Snapshot, frame: int) -> list[Op]:
+    here = snapshot.frames_within([frame])
+    if not (lost := [point for point in redacted(snapshot) if point.unknown(here)[0]]):
+        raise BadValueError(f"frame {frame} is not black")
+    return [_gap_mended(snapshot, point.id, frame, gaps.bridged) for point in lost]
 
 
 def _simplified(snapshot: Snapshot, path: TreePath) -> list[Op]:

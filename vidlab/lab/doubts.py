@@ -51,7 +51,7 @@ def on_frames(snapshot: Snapshot, frames: Ints) -> list[dict[str, Any]]:
     ]
 
 
-def _redacted(snapshot: Snapshot) -> list[Point]:
+def redacted(snapshot: Snapshot) -> list[Point]:
     steps = [step for step in snapshot.recipe.steps if isinstance(step, Redact) and not step.bypass]
     return [point for point in snapshot.points if any(point.name in s.points for s in steps)]
 
@@ -59,7 +59,7 @@ def _redacted(snapshot: Snapshot) -> list[Point]:
 def black_frames(snapshot: Snapshot) -> int:
     """How many frames Redact paints all black."""
     frames = np.arange(len(snapshot.footage.bare))
-    unknown = [point.unknown(frames) for point in _redacted(snapshot) if point.has_gaps]
+    unknown = [point.unknown(frames) for point in redacted(snapshot) if point.has_gaps]
     return int(np.any(unknown, axis=0).sum())
 
 
@@ -70,7 +70,7 @@ def following(snapshot: Snapshot, frame: int, direction: int, among: str | None)
     """
     frames = np.arange(len(snapshot.footage.bare))
     if among == "black":
-        marks = {point.id: point.unknown(frames) for point in _redacted(snapshot)}
+        marks = {point.id: point.unknown(frames) for point in redacted(snapshot)}
     else:
         marks = {p.id: _doubtful(p, frames) for p in snapshot.landmarks if among in (None, p.id)}
     found = [

@@ -12,6 +12,7 @@ from vidlab.arrays import Bools
 from vidlab.clip import Clip
 from vidlab.errors import BadValueError
 from vidlab.lab.doubts import runs
+from vidlab.lab.gaps import with_bridges_of
 from vidlab.lab.snapshot import Held, Point, Snapshot, Tracked
 from vidlab.overlay import PALETTE
 from vidlab.points.points import Points
@@ -67,7 +68,8 @@ def _mended(clip: Clip, point: Point, progress: Progress) -> Tracked:
         part = track(clip[span], {point.name: keys}, progress=progress)
         xy[span], scores[span] = part[point.name], part.confidence[point.name]
     scores[hidden] = np.nan
-    return Tracked(Positions(xy, out_of_shot=hidden, confidence=scores), Track(clicks))
+    new = Positions(xy, out_of_shot=hidden, confidence=scores)
+    return Tracked(with_bridges_of(old, new, clicks), Track(clicks))
 
 
 def _beside(changed: list[float], keys: list[float], length: int) -> Bools:
