@@ -91,6 +91,18 @@ export function addPoint(
 export const markAbsent = ({ editor }: Session, id: string, frame: number) =>
   editor.commit("Mark absent", [placePoint(id, frame, null, "source")]);
 
+export const BRIDGE_TIP = "Fill this unknown stretch with a straight line between its ends";
+
+export function bridgeGap(session: Session) {
+  const point = session.selection.highlighted.value;
+  if (!point) return session.report("Select the point whose gap is to be bridged.");
+  session.editor.commit("Bridge gap", [{ op: "bridge", point: point.id, frame: session.hold() }]);
+}
+
+/** For each point that makes Redact black out this frame. */
+export const bridgeBlack = (session: Session) =>
+  session.editor.commit("Bridge gap", [{ op: "bridge_black", frame: session.hold() }]);
+
 export const deletePoint = ({ editor }: Session, id: string) =>
   editor.commit("Delete point", [{ op: "remove", path: ["points", id] }]);
 

@@ -80,12 +80,15 @@ export interface Field {
   choices?: string[];
   chance?: boolean;
   optional: boolean;
+  /** What an optional field without a value is called. */
+  unset: string;
   handle: string | null;
 }
 
 export interface StepType {
   name: string;
   summary: string;
+  description: string;
   fields: Field[];
 }
 
@@ -100,7 +103,8 @@ export type Patch =
 type Command =
   | { op: "add_step" | "add_preset"; id: string; name: string }
   | { op: "add_targets"; path: Path; names: string[]; frame: number }
-  | { op: "hide_stretch"; point: string; frame: number }
+  | { op: "hide_stretch" | "bridge"; point: string; frame: number }
+  | { op: "bridge_black"; frame: number }
   | { op: "place"; point: string; frame: number; xy: XY }
   | { op: "handle"; step: string; handle: string; pane: PaneKind; frame: number; trace: XY[] }
   | { op: "key_here"; path: Path; frame: number }

@@ -5,10 +5,11 @@ import { type KeySelection, selectedKeys, selectionOf } from "./document/keys";
 import type { Doc, Key, Path, StepType } from "./protocol";
 
 export class Selection {
-  private readonly stepId = signal<string | null>(null);
+  /** The step that the user chose or added, which may still be on its way. */
+  readonly stepId = signal<string | null>(null);
   private readonly channelId = signal<string | null>(null);
   readonly frames = signal<KeySelection>(new Map());
-  /** The point that Delete and a click on the picture act on. Only ever chosen by the user. */
+  /** The point that Delete acts on. Only ever chosen by the user. */
   readonly pointId = signal<string | null>(null);
   copied: [Channel, Key[]][] = [];
 
@@ -21,6 +22,8 @@ export class Selection {
   readonly point = computed(() =>
     this.doc.value.points.find(({ id }) => id === this.pointId.value),
   );
+  /** The point to mend. Its row stays highlighted while the user works on a step. */
+  readonly highlighted = computed(() => this.point.value ?? this.channel.value?.point);
   readonly step = computed(() => {
     const { steps } = this.doc.value;
     return steps.find(({ id }) => id === this.stepId.value) ?? steps[0];

@@ -58,6 +58,12 @@ export class Session {
     return idle && picture?.frame === this.player.frame.value && this.stream.isFinal(picture);
   });
 
+  /** The highlighted point, while the lab rests on a frame where it is unknown. */
+  readonly toMend = computed(() => {
+    const point = this.selection.highlighted.value;
+    return point && !this.player.playing.value && this.isUnknown(point.id) ? point : null;
+  });
+
   constructor(
     private readonly model: AnyModel,
     lifetime: AbortSignal,

@@ -33,7 +33,8 @@ class Handles:
         self._snapshot, self._id, self._row = snapshot, step_id, row
         self._params, self._size, self._result_size = stage.params, stage.size, plan.size
         self._fields: dict[str | None, list[str]] = {}
-        for name, field in snapshot.recipe.steps[index].fields.items():
+        self._step = snapshot.recipe.steps[index]
+        for name, field in self._step.fields.items():
             if getattr(stage.params, name) is not None:
                 self._fields.setdefault(field.handle, []).append(name)
         routes = [*(each.route for each in plan.stages), plan.route]
@@ -117,7 +118,11 @@ class Handles:
             yield from self._key(path, self._now("corners")[int(index)] + shift)
         elif kind == "target":
             path = [*self._path("targets"), "by_name", index]
-            yield from self._key(path, self._targets()[index] + shift)
+            to = self._targets()[index] + shift
+            if self._is_fixed_reference(path):
+                yield {"op": "set", "path": path, "value": to.round(2).tolist()}
+            else:
+                yield from self._key(path, to)
         elif kind == "pivot":
             crop = "crop-width" in self._fields
             by = on_input[-1] - on_input[0] if crop else shift
@@ -126,6 +131,12 @@ class Handles:
             sides = 2 * np.abs(on_input[-1] - self._pivot)
             for hint, side in zip(("crop-width", "crop-height"), sides, strict=True):
                 yield {"op": "set", "path": self._path(hint), "value": max(1, round(side))}
+
+    def _is_fixed_reference(self, path: TreePath) -> bool:
+        """A reference says where to hold a point still; keys from two drags would make it drift."""
+        value = value_of(self._snapshot, path)
+        fixed = isinstance(value, tuple) and all(isinstance(axis, float) for axis in value)
+        return fixed and self._step.fields[str(path[2])].kind == "reference"
 
     def _path(self, hint: str) -> list[str | int]:
         return ["steps", self._id, self._fields[hint][0]]

@@ -13,13 +13,14 @@ class VideoSaver(Job):
     def __init__(self) -> None:
         super().__init__("Cancelled. Nothing was written.")
 
-    def start(self, clip: Clip, name: str, overwrite: bool) -> None:
+    def start(self, clip: Clip, name: str, overwrite: bool, width: int | None) -> None:
         if self.running:
             return
         path = Path(name).expanduser().absolute()
 
         def save(progress: Progress) -> str:
-            clip.save(path, overwrite=overwrite, progress=progress)
+            sized = clip if width is None else clip.resize(width)
+            sized.save(path, overwrite=overwrite, progress=progress)
             return f"Saved {path}"
 
         if not name.strip() or path.is_dir():

@@ -8,30 +8,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from vidlab.errors import BadValueError
-from vidlab.export.targets import TARGETS
 from vidlab.lab import channels, doubts, exporting
 from vidlab.lab.commands import as_patches
 from vidlab.lab.document import Document, message_of
+from vidlab.lab.menus import menus
 from vidlab.lab.pictures import Pictures, thumbnail
 from vidlab.lab.saving import VideoSaver
 from vidlab.lab.tracking import Tracker
-from vidlab.overlay import PALETTE
-from vidlab.recipe.presets import PRESETS
-from vidlab.recipe.step import STEP_TYPES
 
 Message: TypeAlias = dict[str, Any]
 Answer: TypeAlias = tuple[Message, list[bytes]]
 
 _EVEN_SECONDS = 0.002  # times this close to an even spacing are not worth sending
-
-
-def _menus() -> Message:
-    presets = [
-        {"name": name, "summary": f"Random: {', '.join(type(s).__name__ for s in recipe.steps)}"}
-        for name, recipe in PRESETS.items()
-    ]
-    catalog = [kind.describe() for kind in STEP_TYPES.values()]
-    return {"catalog": catalog, "presets": presets, "targets": TARGETS, "palette": PALETTE}
 
 
 class Server:
@@ -64,7 +52,7 @@ class Server:
                 return {}, []
             case {"kind": "hello"}:
                 offers = document.keeper.offers(snapshot)
-                return _menus() | {"offers": offers, "state": document.state()}, []
+                return menus() | {"offers": offers, "state": document.state()}, []
             case {"kind": "thumbnail", "frame": frame}:
                 return {}, [thumbnail(snapshot.footage, frame)]
             case {"kind": "times"}:
@@ -83,8 +71,9 @@ class Server:
                 document.keeper.discard(snapshot.footage, lab)
                 return {}, []
             case {"kind": "save", "path": path, "overwrite": overwrite}:
+                width = request.get("width")
                 with document.lock:  # two pages may ask at once
-                    self._saver.start(next(document.results()), path, overwrite)
+                    self._saver.start(next(document.results()), path, overwrite, width)
                 return self._saver.status, []
             case {"kind": "save_cancel"}:
                 self._saver.cancel()

@@ -104,7 +104,7 @@ export function NumberValue({ field, label, path, value }: ParameterProps) {
       value={typeof now === "number" ? now : undefined}
       limits={field}
       whole={field.kind === "size"}
-      placeholder={value === null ? "auto" : "–"}
+      placeholder={value === null ? field.unset : "–"}
       origin={field.low ?? 1}
       begin={begin}
       fromText={fromText}
@@ -174,9 +174,9 @@ const MODE_NAMES: Partial<Record<Mode, string>> = { array: "per frame", other: "
 export function NumberRow(props: ParameterProps) {
   const { field, name, label, path, value } = props;
   const session = useSession();
-  const mode = value === null ? "auto" : modeOf(value);
+  const mode = value === null ? field.unset : modeOf(value);
   const choices = [
-    ...(field.optional && path.length === 3 ? ["auto"] : []),
+    ...(field.optional && path.length === 3 ? [field.unset] : []),
     "constant",
     "curve",
     "formula",
@@ -191,7 +191,7 @@ export function NumberRow(props: ParameterProps) {
         ? [setKey(path, value, session.hold(), now)]
         : [{ op: "simplify", path }];
     const plain = {
-      auto: null,
+      [field.unset]: null,
       constant: Number(format(now)),
       formula: { expr: format(now) },
       random: { random: randomAround(now, field) },

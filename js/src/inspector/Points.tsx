@@ -44,7 +44,8 @@ function PointCard({ point }: { point: Point }) {
     <li
       class={`vl-card ${selected ? "vl-selected" : ""}`}
       aria-label={name}
-      onPointerDownCapture={() => selection.selectPoint(id)}
+      // Not on the press: selecting moves the cards, and the release would miss its button.
+      onClickCapture={() => selection.selectPoint(id)}
     >
       <header>
         <ColorInput

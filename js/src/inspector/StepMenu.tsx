@@ -3,18 +3,14 @@ import { clamp, randomId } from "../numbers";
 import { useSession } from "../session";
 import { Dialog } from "../ui/controls";
 import { useView } from "../ui/view";
+import { search } from "./search";
 
 export function StepMenu() {
   const { catalog, presets, editor, selection } = useSession();
   const view = useView();
   const query = useSignal("");
   const cursor = useSignal(0);
-  const has = (text: string) => text.toLowerCase().includes(query.value.trim().toLowerCase());
-  const entries = [...catalog.value, ...presets.value];
-  const found = [
-    ...entries.filter(({ name }) => has(name)),
-    ...entries.filter(({ name, summary }) => !has(name) && has(summary)),
-  ];
+  const found = [catalog, presets].flatMap((entries) => search(entries.value, query.value));
   const add = (name: string) => {
     const id = randomId();
     const op = presets.value.some((preset) => preset.name === name) ? "add_preset" : "add_step";

@@ -1,6 +1,7 @@
 // The recipe's steps. Nothing here knows a step by name: each is drawn from its description.
 import { useComputed } from "@preact/signals";
 import { Dices, Eye, EyeOff, GripVertical, LayoutGrid, Plus, Trash2 } from "lucide-preact";
+import { useEffect, useRef } from "preact/hooks";
 import { reroll } from "../actions";
 import { clamp } from "../numbers";
 import type { Op, Step } from "../protocol";
@@ -51,14 +52,30 @@ function Grip({ step, index }: { step: Step; index: number }) {
   );
 }
 
+/** Not scrollIntoView, which would scroll the notebook too. */
+function reveal(card: HTMLElement | null) {
+  const box = card?.closest(".vl-inspector > div");
+  if (!card || !box) return;
+  const [inner, outer] = [card.getBoundingClientRect(), box.getBoundingClientRect()];
+  box.scrollTop += Math.min(
+    inner.top - outer.top,
+    Math.max(0, Math.ceil(inner.bottom - outer.bottom)),
+  );
+}
+
 function StepCard({ step, index }: { step: Step; index: number }) {
   const { editor, selection, catalog } = useSession();
   const type = catalog.value.find(({ name }) => name === step.step);
   const path = ["steps", step.id];
   const selected = useComputed(() => selection.step.value?.id).value === step.id;
   const select = () => selection.selectStep(step.id);
+  const card = useRef<HTMLLIElement>(null);
+  useEffect(() => {
+    if (selection.stepId.peek() === step.id) reveal(card.current);
+  }, [selection, step.id]);
   return (
     <li
+      ref={card}
       class={`vl-card ${selected ? "vl-selected" : ""} ${step.bypass ? "vl-bypassed" : ""}`}
       aria-label={step.step}
       onPointerDownCapture={select}

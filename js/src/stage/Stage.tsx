@@ -24,7 +24,7 @@ const isEditable = (pane: geometry.Pane) => pane.image <= 1;
 const FIRST_CLIP_ONLY =
   "Points and handles are on clip 0 only. To edit another clip's, put it first in the list.";
 
-/** Brings the selected point back if it is absent here; otherwise adds a new one. */
+/** Places the selected point if it is absent here, or the highlighted one if it is unknown. */
 function placeOrAdd(session: Session, pane: geometry.Pane, xy: XY) {
   const { editor, selection, presenter } = session;
   const frame = session.holdPicture();
@@ -32,9 +32,10 @@ function placeOrAdd(session: Session, pane: geometry.Pane, xy: XY) {
   const positions = presenter.shown.value?.picture.positions;
   const absent =
     selected && positions?.ids.includes(selected.id) && !positions.at(selected.id, "source", frame);
-  if (!absent) return addPoint(session, frame, tidyPosition(xy), pane.kind);
-  editor.commit("Place point", [placePoint(selected.id, frame, tidyPosition(xy), pane.kind)]);
-  selection.selectPoint(selected.id);
+  const point = absent ? selected : session.toMend.value;
+  if (!point) return addPoint(session, frame, tidyPosition(xy), pane.kind);
+  editor.commit("Place point", [placePoint(point.id, frame, tidyPosition(xy), pane.kind)]);
+  selection.selectPoint(point.id);
 }
 
 function Overlay({ panes }: { panes: Panes }) {

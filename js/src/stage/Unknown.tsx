@@ -1,23 +1,26 @@
-import { useComputed } from "@preact/signals";
-import { markAbsent } from "../actions";
+import { BRIDGE_TIP, bridgeGap, markAbsent } from "../actions";
 import { useSession } from "../session";
 import { Button } from "../ui/controls";
 
-/** What to do about the selected point, on a frame where it is unknown. */
+/** What to do about the highlighted point, on a frame where it is unknown. */
 export function Unknown() {
   const session = useSession();
-  const { editor, selection, player } = session;
-  const point = useComputed(() => {
-    const selected = selection.point.value;
-    return selected && !player.playing.value && session.isUnknown(selected.id) ? selected : null;
-  }).value;
+  const { editor } = session;
+  const point = session.toMend.value;
   if (!point) return null;
   const { id, name } = point;
   return (
     <div class="vl-unknown" role="status">
       <span>
-        <b>{name}</b> is unknown. Click where it is, or mark it out of shot:
+        <b>{name}</b> is unknown. Click it, or
       </span>
+      <Button
+        label="Bridge this gap"
+        tip={BRIDGE_TIP}
+        shortcut="B"
+        onClick={() => bridgeGap(session)}
+      />
+      <span>Out of shot:</span>
       <Button label="This frame" onClick={() => markAbsent(session, id, session.holdPicture())} />
       <Button
         label="Whole stretch"

@@ -1,4 +1,4 @@
-import { useSignal, useSignalEffect } from "@preact/signals";
+import { useComputed, useSignal, useSignalEffect } from "@preact/signals";
 import { Check, Copy, Download, Film, SquarePlus } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { JobStatus } from "../protocol";
@@ -10,6 +10,7 @@ import { useView } from "./view";
 
 const POLL_MS = 200;
 const LONGEST_SHOWN = 20_000;
+const WIDTHS = [1920, 1280, 960, 640, 480, 320];
 
 function download(name: string, parts: BlobPart[]) {
   const href = URL.createObjectURL(new Blob(parts));
@@ -29,7 +30,9 @@ async function copy(text: string, near: HTMLElement | null) {
 }
 
 function SaveVideo() {
-  const { link } = useSession();
+  const { link, presenter } = useSession();
+  const full = useComputed(() => presenter.shown.value?.picture.sizes[0]?.[0] ?? 0).value;
+  const width = useSignal("");
   const path = useSignal("result.mp4");
   const job = useSignal<JobStatus>({ status: "idle", done: 0, total: 0, message: "" });
   const ask = async (kind: string, body = {}) => {
@@ -46,7 +49,8 @@ function SaveVideo() {
   useEffect(() => void ask("save_status"), []);
 
   const { status, done, total, message } = job.value;
-  const save = (overwrite: boolean) => ask("save", { path: path.value, overwrite });
+  const save = (overwrite: boolean) =>
+    ask("save", { path: path.value, overwrite, width: Number(width.value) || null });
   return (
     <>
       <div class="vl-line">
@@ -68,6 +72,19 @@ function SaveVideo() {
               onInput={(event) => {
                 path.value = event.currentTarget.value;
                 job.value = { ...job.value, status: "idle", message: "" };
+              }}
+            />
+            <Select
+              label="Video width"
+              value={width.value}
+              options={[
+                ["", "Full size"],
+                ...WIDTHS.filter((each) => each < full).map(
+                  (each) => [`${each}`, `${each} px wide`] as const,
+                ),
+              ]}
+              onChange={(chosen) => {
+                width.value = chosen;
               }}
             />
             {status === "exists" && <Button label="Replace" onClick={() => save(true)} />}
@@ -178,7 +195,7 @@ export function ExportDialog() {
         <span class="vl-spacer" />
         {(
           [
-            ["Script", "script", "result.py, and result.npz if it has long arrays"],
+            ["Script", "script", "result.py, and result-<digest>.npz if it has long arrays"],
             ["Recipe", "recipe", "recipe.json"],
             ["Points", "points", "points.csv"],
           ] as const

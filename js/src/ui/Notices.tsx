@@ -1,6 +1,6 @@
-import { useSignal } from "@preact/signals";
+import { useComputed, useSignal } from "@preact/signals";
 import { X } from "lucide-preact";
-import { jumpToDoubt } from "../actions";
+import { BRIDGE_TIP, bridgeBlack, jumpToDoubt } from "../actions";
 import type { Recoverable } from "../document/recovery";
 import { useSession } from "../session";
 import { Button, Select } from "./controls";
@@ -56,13 +56,24 @@ function RecoveryOffer() {
 function BlackFrames() {
   const session = useSession();
   const count = session.editor.state.value?.black;
+  const inGap = useComputed(
+    () =>
+      !session.player.playing.value &&
+      Boolean(session.presenter.shown.value?.picture.unknown.length),
+  ).value;
   if (!count) return null;
   return (
     <div class="vl-notice vl-warning" role="status">
       <span>
         {count === 1 ? "1 frame is" : `${count} frames are`} black, because a point that Redact
-        hides is unknown there. Place it, or mark it out of shot.
+        hides is unknown there. Place it, bridge the gap, or mark it out of shot.
       </span>
+      <Button
+        label="Bridge this gap"
+        tip={BRIDGE_TIP}
+        disabled={!inGap}
+        onClick={() => bridgeBlack(session)}
+      />
       <Button label="Next black frame" primary onClick={() => jumpToDoubt(session, 1, true)} />
     </div>
   );

@@ -18,6 +18,7 @@ export const SHORTCUTS: Shortcut[] = [
   { keys: ["↑"], does: "Next key", run: (session) => actions.jumpToKey(session, 1) },
   { keys: ["N"], does: "Next doubtful stretch", run: (s) => actions.jumpToDoubt(s, 1) },
   { keys: ["Shift+N"], does: "Previous doubtful stretch", run: (s) => actions.jumpToDoubt(s, -1) },
+  { keys: ["B"], does: "Bridge this gap", run: actions.bridgeGap },
   { keys: ["T"], does: "Track the selected point, or all", run: actions.track },
   { keys: ["Home"], does: "First frame", run: ({ player }) => player.pauseAt(0) },
   { keys: ["End"], does: "Last frame", run: ({ player }) => player.pauseAt(player.last.value) },

@@ -216,3 +216,40 @@ def test_saving_shows_progress_and_can_be_cancelled(open_lab, tmp_path):
     lab.button("Cancel").click()
     expect(lab.get("Export").last).to_contain_text("Cancelled")
     assert list(folder.iterdir()) == []
+
+
+def test_a_video_is_saved_at_a_smaller_width(open_lab, tmp_path):
+    lab = open_lab("vl.Resize(640)", clip=f"{CLIP}[:3]")
+    lab.button("Export").click()
+    widths = lab.get("Video width")
+    expect(widths.locator("option")).to_have_text(["Full size", "480 px wide", "320 px wide"])
+    widths.select_option("320")
+    lab.get("Video file").fill(str(tmp_path / "small.npy"))
+    lab.button("Save video").click()
+    expect(lab.get("Export").last).to_contain_text("Saved")
+    assert np.load(tmp_path / "small.npy").shape == (3, 180, 320, 3)
+
+
+def test_search_reads_docstrings_in_either_spelling_and_puts_steps_first(open_lab):
+    lab = open_lab()
+    lab.button("Add step").click()
+    for query, found in {
+        "zoom": ["Scale", "Stabilize", "Pan and zoom"],
+        "stabilise": ["Stabilize"],
+        "colour": ["Color", "Exposure flicker"],
+        "slow motion": ["Stabilize"],
+        "pan": ["Pan and zoom"],
+    }.items():
+        lab.get("Search steps").fill(query)
+        expect(lab.root.locator(".vl-menu b")).to_have_text(found)
+
+
+def test_a_new_step_is_scrolled_into_view_and_no_smoothing_reads_off(open_lab):
+    lab = open_lab(*["vl.Color()"] * 8, points={"a": (30, 20)})
+    lab.add_step("Stabilize")
+    expect(lab.get("Stabilize")).to_be_in_viewport(ratio=1)
+    expect(lab.get("Stabilize smooth")).to_have_attribute("placeholder", "off")
+    for mode, smooth in (("constant", 0), ("off", None)):
+        lab.get("Stabilize smooth mode").select_option(mode)
+        lab.settle()
+        assert lab.recipe.steps[-1].smooth == smooth

@@ -124,3 +124,58 @@ def test_targets_and_references_are_edited(open_lab):
     lab.type("Stabilize reference b y", 24)
     lab.shows_result()
     assert dict(lab.recipe.steps[1].reference) == {"a": (108, 20), "b": (28, 24), "c": (68, 60)}
+
+
+def test_a_click_mends_the_highlighted_point_after_a_step_is_added(open_lab):
+    nose = "np.where(np.isin(np.arange(60), [5, 9])[:, None], np.nan, (30, 20))"
+    lab = open_lab(points=f"{{'tail': (90, 50), 'nose': {nose}}}")
+    lab.press("n")
+    expect(lab.canvas).to_have_attribute("data-frame", "5")
+    lab.click(lab.at((33, 22)))
+    lab.add_step("Stabilize")
+    lab.go_to(9)
+    expect(lab.root.locator(".vl-unknown")).to_contain_text("nose is unknown")
+    lab.click(lab.at((35, 24)))
+    assert lab.names == ["tail", "nose"]
+    assert lab.python("lab.clip.points['nose'][9].tolist()") == pytest.approx((35, 24), abs=0.05)
+    lab.click(lab.at((60, 60)))
+    assert lab.names == ["tail", "nose", "point 3"]
+
+
+def test_the_first_click_deletes_a_point_below_the_selected_one(open_lab):
+    lab = open_lab(points={"a": (20, 20), "b": (100, 20)})
+    lab.click(middle(lab.marker("a")))
+    lab.button("Delete b").click(delay=50)
+    lab.settle()
+    assert lab.names == ["a"]
+
+
+def test_a_stabilize_target_is_constant_until_it_is_keyed(open_lab):
+    step = "vl.Stabilize(model='translation', reference={'a': (40, 30)})"
+    lab = open_lab(step, points={"a": (20, 20)})
+    for frame in (5, 20):
+        lab.go_to(frame)
+        lab.drag(lab.handle("target a"), (8 * lab.zoom, 0))
+    assert lab.recipe.steps[0].reference["a"] == pytest.approx((56, 30), abs=0.1)
+    lab.button("Key Stabilize reference a x").click()
+    lab.go_to(30)
+    lab.drag(lab.handle("target a"), (8 * lab.zoom, 0))
+    assert list(lab.recipe.steps[0].reference["a"][0].keys) == [20, 30]
+
+
+def test_a_gap_is_bridged_from_the_notice_the_bar_and_the_key(open_lab):
+    lab = open_lab("vl.Redact('face', 6)", clip=SHAKY, points={"face": SPOT})
+    lab.press("t")
+    in_notice, in_bar = (
+        lab.root.locator(place).get_by_label("Bridge this gap")
+        for place in (".vl-notice", ".vl-unknown")
+    )
+    expect(in_notice).to_be_disabled()
+    lab.button("Next black frame").click()
+    expect(lab.canvas).to_have_attribute("data-frame", "20")
+    for bridge in (in_notice.click, in_bar.click, lambda: lab.press("b")):
+        bridge()
+        expect(lab.button("Next black frame")).to_have_count(0)
+        assert lab.shows_result().any()
+        lab.press("Control+z")
+        expect(lab.root).to_contain_text("10 frames are black")
