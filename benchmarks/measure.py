@@ -58,7 +58,7 @@ def checked(got: Any, wanted: Any, tolerance: int) -> float:
 
 def markdown(rows: list[Row], worst_first: bool = False) -> str:
     if worst_first:
-        rows = sorted(rows, key=lambda row: (row.peer_ms or row.floor_ms or 0) / row.ms)
+        rows = sorted(rows, key=lambda row: row.ratio or np.inf)
     columns: dict[str, Callable[[Row], Any]] = {
         "Work": lambda row: row.work,
         "vidlab, ms": lambda row: _figure(row.ms),

@@ -23,7 +23,11 @@ from benchmarks.measure import Row, median_ms
 from benchmarks.workloads import h264_file
 from vidlab.arrays import Pixels
 
-timed = functools.partial(median_ms, seconds=0.1, warm_ups=1, calls=3)
+
+def timed(call: Callable[[], object]) -> float:
+    """A call that takes seconds is timed once."""
+    once = median_ms(call, seconds=0, warm_ups=0, calls=1)
+    return once if once > 2000 else median_ms(call, seconds=0.1, warm_ups=0, calls=3)
 
 
 def rows(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:

@@ -29,14 +29,19 @@ def run_all(
     tasks: Sequence[Task],
     workers: int,
     context: Callable[[], AbstractContextManager[Any]] = nullcontext,
+    *,
+    at_once: bool = False,
 ) -> None:
-    """Exhaust every task. After an error or Ctrl+C the others stop at their next yield."""
+    """Exhaust every task. After an error or Ctrl+C the others stop at their next yield.
+
+    Threads that are at work make the next slow to start, so all wait for the last unless `at_once`.
+    """
     waiting = deque(tasks)
     started, stop = threading.Event(), threading.Event()
 
     def work() -> None:
         try:
-            started.wait()  # threads that are at work make the next one slow to start
+            started.wait()
             with context():
                 while not stop.is_set():
                     try:
@@ -52,8 +57,9 @@ def run_all(
             raise
 
     helpers = min(workers, len(tasks)) - 1
-    if helpers < 1:
+    if at_once or helpers < 1:
         started.set()
+    if helpers < 1:
         return work()
     with threads(helpers) as pool:
         try:

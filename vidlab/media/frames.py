@@ -13,7 +13,8 @@ import numpy as np
 from av.video.reformatter import ColorRange
 
 from vidlab.arrays import Pixels, Size
-from vidlab.parallel import each_on_threads
+from vidlab.opencv_pool import making_way
+from vidlab.parallel import core_count, each_on_threads
 
 Converter: TypeAlias = Callable[[Pixels], Iterator[av.VideoFrame]]  # from (F, H, W, 3)
 
@@ -51,9 +52,9 @@ def _blue_first(pixels: Pixels, layout: str) -> av.VideoFrame:
 
 def _all_yuv420(frames: Pixels, size: Size) -> Iterator[av.VideoFrame]:
     parts = np.array_split(frames, min(len(frames), frames.nbytes // _BYTES_AT_ONCE + 1))
-    return itertools.chain.from_iterable(
-        each_on_threads(functools.partial(_yuv420, size=size), parts)
-    )
+    with making_way(min(len(parts), core_count())):
+        converted = each_on_threads(functools.partial(_yuv420, size=size), parts)
+    return itertools.chain.from_iterable(converted)
 
 
 def _yuv420(frames: Pixels, size: Size) -> list[av.VideoFrame]:

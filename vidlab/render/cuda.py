@@ -146,7 +146,8 @@ def _read(work: list[tuple[Job, cuda_convert.Converter, Ints]], device: str) -> 
             yield
 
     runs, workers = readings([job for job, _, _ in work], device)
-    run_all([convert(*work[place][1:], pictures) for place, pictures in runs], workers, on_device)
+    tasks = [convert(*work[place][1:], pictures) for place, pictures in runs]
+    run_all(tasks, workers, on_device, at_once=True)
 
 
 def _waves(jobs: Sequence[Job], device: str) -> Iterator[list[Job]]:
