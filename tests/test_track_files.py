@@ -231,3 +231,10 @@ def test_one_name_in_two_letter_cases_is_refused_and_two_points_are_not(tmp_path
         vl.read_points(path)
     path.write_text("frame,name,x,y\n0,a,1,2\n0,A,3,4\n")
     assert list(vl.read_points(path)) == ["a", "A"]
+
+
+def test_a_position_without_a_score_is_certain_to_deeplabcut(tmp_path):
+    point = vl.Positions([(1, 2), (3, 4)], confidence=[0.5, np.nan])
+    clip = vl.Clip(np.zeros((2, 8, 8), np.uint8)).with_points({"a": point})
+    clip.points.save(tmp_path / "a.csv", "deeplabcut")
+    assert vl.read_points(tmp_path / "a.csv").confidence["a"].tolist() == [0.5, 1]

@@ -74,12 +74,11 @@ def _deeplabcut(points: Points, file: TextIO) -> None:
         for label, cells in levels.items()
     )
     rows.writerow(["coords", *["x", "y", "likelihood"] * len(points)])
-    columns = [
-        np.column_stack(
-            [(xy - CORNER_ORIGIN).round(_DECIMALS), points.scores.get(name, ~np.isnan(xy[:, 0]))]
-        )
-        for name, xy in points.items()
-    ]
+    columns = []
+    for xy, scores in zip(points.values(), points.confidence.values(), strict=True):
+        # DeepLabCut's cut-off would drop a position that has no score.
+        likelihood = np.where(np.isnan(scores), ~np.isnan(xy[:, 0]), scores)
+        columns += [(xy - CORNER_ORIGIN).round(_DECIMALS), likelihood[:, None]]
     pd.DataFrame(np.hstack(columns)).to_csv(file, header=False, lineterminator="\r\n")
 
 

@@ -27,7 +27,8 @@ MAX_PINS = 256
 class Stabilize(Geometric):
     """Hold points still: where they are on one frame, or at given positions.
 
-    `smooth`, a Gaussian sigma in frames, keeps slow motion. `crop` zooms past the moving borders.
+    Given positions align a subject. `smooth`, a Gaussian sigma in frames, keeps slow motion.
+    `crop` zooms past the moving borders.
     """
 
     points: Sequence[str] | None = param(Names(), default=None)
@@ -83,7 +84,8 @@ class Pin(Step):
 class Redact(Step):
     """Paint a black disc over each named point, before any other step can smear it.
 
-    A frame on which one of them is unknown is all black; one that is out of shot needs no disc.
+    It hides a face, or masks any other secret. A frame on which one of them is unknown is all
+    black; one that is out of shot needs no disc.
     """
 
     points: Sequence[str] = param(Names(at_least_one=True))

@@ -239,6 +239,9 @@ def test_search_reads_docstrings_in_either_spelling_and_puts_steps_first(open_la
         "colour": ["Color", "Exposure flicker"],
         "slow motion": ["Stabilize"],
         "pan": ["Pan and zoom"],
+        "align": ["Stabilize"],
+        "hide": ["Redact"],
+        "face": ["Redact"],
     }.items():
         lab.get("Search steps").fill(query)
         expect(lab.root.locator(".vl-menu b")).to_have_text(found)
