@@ -20,6 +20,7 @@ from vidlab.errors import BadValueError, brief
 from vidlab.files import PathLike
 from vidlab.media.encoders import FORMATS
 from vidlab.parallel import core_count, threads
+from vidlab.points.writing import suffix_of
 from vidlab.progress import Progress, reporting
 from vidlab.recipe.recipe import Recipe
 from vidlab.recipe.scene import checked_seed
@@ -71,8 +72,6 @@ def render_files(
     A rerun skips what is finished. A file that fails is in the summary and stops no other.
     `ray` is True for a Ray of this machine's own, or a cluster's address. docs/scale.md has more.
     """
-    from vidlab.points.writing import writer_for
-
     if (suffix := f".{format}") not in (*FORMATS, ".npy"):
         raise BadValueError(
             f"the format is one of {', '.join(s[1:] for s in FORMATS)} or npy, not {brief(format)}"
@@ -91,7 +90,7 @@ def render_files(
         max_gap,
         pad,
         points_format,
-        writer_for(points_format)[1],
+        suffix_of(points_format),
         None if made_on is None else made_on.shape[:3],
         suffix,
         quality,
