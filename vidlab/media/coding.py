@@ -135,5 +135,5 @@ def _orientation(frame: av.VideoFrame) -> Orientation:
     matrix = frame.side_data.get(SideData.DISPLAYMATRIX)
     if matrix is None:
         return Orientation()
-    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
     return Orientation(True, c < 0, b < 0) if abs(b) > abs(a) else Orientation(False, a < 0, d < 0)

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import av
 import cv2
 import numpy as np
+from av.filter import Graph
 from av.video.reformatter import ColorRange
 
 from vidlab.arrays import Pixels, Size
@@ -77,7 +78,7 @@ def _yuv420(frames: Pixels, size: Size) -> list[av.VideoFrame]:
 
 def _with_palettes(size: Size) -> Callable[[Pixels], av.VideoFrame]:
     """Gives each frame the 256 colours that suit it. Ordered dither keeps still parts still."""
-    graph = av.filter.Graph()
+    graph = Graph()
     source = graph.add("buffer", f"video_size={size[0]}x{size[1]}:pix_fmt=rgb24:time_base=1/1")
     split, use = graph.add("split"), graph.add("paletteuse", "new=1:dither=bayer:bayer_scale=5")
     step = max(1, (size[0] * size[1] / _PALETTE_SAMPLES) ** 0.5)

@@ -9,6 +9,7 @@ from typing import Any
 
 import av
 from av.container import OutputContainer
+from av.filter import Graph
 from av.stream import Disposition
 
 from vidlab.errors import MediaError
@@ -74,8 +75,8 @@ class SoundCopier:
                 graph.push(None)
             yield from _pulled(graph)
 
-    def _graph(self, first: av.AudioFrame) -> av.filter.Graph:
-        graph = av.filter.Graph()
+    def _graph(self, first: av.AudioFrame) -> Graph:
+        graph = Graph()
         graph.link_nodes(
             graph.add(
                 "abuffer",
@@ -105,7 +106,7 @@ class SoundCopier:
         self._input.close()
 
 
-def _pulled(graph: av.filter.Graph) -> Iterator[Any]:
+def _pulled(graph: Graph) -> Iterator[Any]:
     with contextlib.suppress(av.BlockingIOError, av.EOFError):
         while True:
             yield graph.pull()
