@@ -149,6 +149,23 @@ def test_pin_takes_a_dot_to_its_target_and_back(device, count):
         _ = out.matrices
 
 
+@pytest.mark.parametrize(("spread", "push"), [(300, 30), (40, 12), (6, 3)])
+@pytest.mark.parametrize("tilt", [0, 4e-4])
+def test_pin_samples_every_pixel_where_to_source_says(device, spread, push, tilt):
+    from scipy.ndimage import map_coordinates
+
+    random, frames = np.random.default_rng(spread), noise(1, 357, 645)
+    grid = np.mgrid[-1:2, -1:2].reshape(2, -1).T + random.uniform(-0.2, 0.2, (9, 2))
+    points = dict(zip("abcdefghi", (320, 180) + grid * (spread, spread / 2), strict=True))
+    pin = vl.Pin({name: xy + random.uniform(-push, push, 2) / 3 for name, xy in points.items()})
+    recipe = vl.Recipe(pin, vl.Warp([(1, 0, 0), (0, 1, 0), (tilt, 0, 1)]), fill="reflect")
+    out = recipe(vl.Clip(frames).to(device).with_points(points))
+    x, y = (out.to_source(np.mgrid[:645, :357].T[None] + 0.5)[0] - 0.5).transpose(2, 0, 1)
+    planes = frames[0].transpose(2, 0, 1).astype(float)
+    wanted = [map_coordinates(plane, (y, x), order=1, mode="mirror") for plane in planes]
+    assert gap(out.numpy()[0], np.dstack(wanted)) <= 1
+
+
 @pytest.mark.parametrize("interpolation", ["linear", "cubic"])
 def test_the_devices_agree_on_pin(gpu, interpolation):
     clip = vl.Clip(noise(2, 360, 640)).with_points(dict(zip("abcdefg", 3 * MARKS, strict=True)))

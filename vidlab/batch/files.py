@@ -105,7 +105,9 @@ def render_files(
         for task in tasks
     }
     shares, outcomes, lock, done = dict.fromkeys(weights, 0), {}, threading.Lock(), 0
-    with reporting(progress, sum(weights.values()), f"{len(tasks)} files", "B") as report:
+    with reporting(
+        progress, sum(weights.values()), f"{len(tasks)} file{'s' * (len(tasks) > 1)}", "B"
+    ) as report:
 
         def advance(source: Path, share: float) -> None:
             nonlocal done

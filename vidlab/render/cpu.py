@@ -13,8 +13,9 @@ from vidlab.arrays import Pixels
 from vidlab.opencv_pool import making_way
 from vidlab.parallel import Task, run_all, shared
 from vidlab.recipe.geometry import corners_of
-from vidlab.recipe.passes import Cover, Filter, Resample
+from vidlab.recipe.passes import Cover, Fill, Filter, Resample
 from vidlab.render.cpu_convert import to_rgb
+from vidlab.render.cpu_positions import positions
 from vidlab.render.jobs import Job, Pictures, readings
 
 _BORDERS = {"edge": cv2.BORDER_REPLICATE, "reflect": cv2.BORDER_REFLECT_101}
@@ -92,35 +93,8 @@ def _cover(frame: Any, spec: Cover, row: int, into: Pixels | None) -> Any:
         if across.size and down.size:
             near = np.s_[down[0] : down[-1] + 1, across[0] : across[-1] + 1]
             squared = (rows[near[0], None] - y) ** 2 + (columns[near[1]] - x) ** 2
-            frame[near][squared <= reach * reach] = 0
+            frame[near] *= cv2.merge([(squared > reach * reach).view(np.uint8)] * 3)
     return frame
-
-
-def _positions(spec: Filter, row: int) -> Any:
-    """(H, W, 2) source indices, worked out a band at a time so that they stay in the cache."""
-    width, height = spec.size
-    positions = np.empty((height, width, 2), np.float32)
-    positions[..., 0], positions[..., 1] = np.arange(width), np.arange(height)[:, None]
-    for top in range(0, height, _BAND_ROWS):
-        band = positions[top : top + _BAND_ROWS]
-        if spec.bend is not None:
-            band[:] = _bent(cv2.perspectiveTransform(band, spec.to_bend[row]), spec.bend[row])
-        band[:] = cv2.perspectiveTransform(band, spec.sampling[row])
-        if spec.fill == "reflect":
-            period = np.maximum(2 * np.array(spec.source_size, np.float32) - 2, 1e-6)
-            band[:] = np.abs(band - period * np.rint(band / period))
-    return positions
-
-
-def _bent(positions: Any, table: Any) -> Any:
-    x, y = cv2.split(positions)
-    bent = [offset + along * x + down * y for offset, along, down in table[-3:, 2:].T.tolist()]
-    for pin_x, pin_y, *weights in table[:-3].tolist():
-        squared = np.square(x - pin_x) + np.square(y - pin_y) + 1e-30
-        radial = squared * cv2.log(squared)
-        for axis, weight in zip(bent, weights, strict=True):
-            cv2.scaleAdd(radial, weight, axis, axis)
-    return cv2.merge(bent)
 
 
 def _opencv_reflects(spec: Filter, row: int) -> bool:
@@ -139,22 +113,30 @@ def _warp(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
         if 0 <= left <= frame.shape[1] - width and 0 <= top <= frame.shape[0] - height:
             part = frame[top : top + height, left : left + width]
             return part if xx == yy == 1 else cv2.flip(part, _FLIP_CODES[xx, yy], into)
+    if spec.bend is not None or (spec.fill == "reflect" and not _opencv_reflects(spec, row)):
+        return _remap(frame, spec, row, into)
     # A turn waits for memory at every row it crosses, so a copy first brings it into the cache.
     if yx and not frame.flags.owndata and frame.size <= min(_CACHE_BYTES, 6 * width * height):
         frame = frame.copy()
     flags = _INTERPOLATIONS[spec.interpolation] | cv2.WARP_INVERSE_MAP
-    if isinstance(spec.fill, str):
-        border, level = _BORDERS[spec.fill], (0, 0, 0)
-    else:
-        border, level = cv2.BORDER_CONSTANT, spec.fill
-    if spec.bend is not None or (spec.fill == "reflect" and not _opencv_reflects(spec, row)):
-        method = _INTERPOLATIONS[spec.interpolation]
-        if spec.fill == "reflect" and 1 in spec.source_size:  # on which OpenCV 5.0 never returns
-            frame = np.tile(frame, [*(1 + (side == 1) for side in frame.shape[:2]), 1])
-        return cv2.remap(frame, _positions(spec, row), None, method, into, border, level)
     if affine:
-        return cv2.warpAffine(frame, sampling[:2], spec.size, into, flags, border, level)
-    return cv2.warpPerspective(frame, sampling, spec.size, into, flags, border, level)
+        return cv2.warpAffine(frame, sampling[:2], spec.size, into, flags, *_border(spec.fill))
+    return cv2.warpPerspective(frame, sampling, spec.size, into, flags, *_border(spec.fill))
+
+
+def _border(fill: Fill) -> tuple[int, tuple[int, int, int]]:
+    return (_BORDERS[fill], (0, 0, 0)) if isinstance(fill, str) else (cv2.BORDER_CONSTANT, fill)
+
+
+def _remap(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
+    if spec.fill == "reflect" and 1 in spec.source_size:  # on which OpenCV 5.0 never returns
+        frame = np.tile(frame, [*(1 + (side == 1) for side in frame.shape[:2]), 1])
+    sampling = positions(spec, row), None, _INTERPOLATIONS[spec.interpolation]
+    if spec.interpolation == "cubic":
+        return cv2.remap(frame, *sampling, into, *_border(spec.fill))
+    # The other ways take half the time on four channels that they take on three.
+    words = cv2.remap(cv2.cvtColor(frame, cv2.COLOR_RGB2RGBA), *sampling, None, *_border(spec.fill))
+    return cv2.cvtColor(words, cv2.COLOR_RGBA2RGB, into)
 
 
 def _resample(frame: Any, spec: Resample) -> Any:
