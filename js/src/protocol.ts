@@ -193,6 +193,8 @@ export interface Run {
 export interface Overlay {
   values: Record<string, unknown>;
   gizmos: Gizmo[];
+  /** The points on each result after the first. */
+  dots: { name: string; color: string; xy: XY }[][];
   unknown: string[];
   confidence: Record<string, number>;
 }

@@ -12,9 +12,10 @@ from vidlab.clip import Clip
 from vidlab.errors import BadValueError
 from vidlab.lab.handles import Handles
 from vidlab.lab.snapshot import Snapshot
-from vidlab.overlay import draw_boxes, draw_masks
+from vidlab.overlay import PALETTE, draw_boxes, draw_masks
 from vidlab.preview import Preview
 from vidlab.recipe.plan import Plan
+from vidlab.recipe.point_steps import FEATURE_PREFIX
 
 _FARTHEST = float(np.finfo(np.float32).max)  # of a position that the browser can be sent
 
@@ -52,6 +53,16 @@ def positions(snapshot: Snapshot, frames: Ints) -> bytes:
         for pane, points in enumerate((scene.points, snapshot.solved.plan(scene).points)):
             table[:, pane] = np.stack([points[point.name] for point in landmarks], axis=1)
     return table.clip(-_FARTHEST, _FARTHEST).astype("<f4").tobytes()
+
+
+def dots(snapshot: Snapshot, plan: Plan, row: int) -> list[dict[str, Any]]:
+    """The points of another clip or draw, in the colours of their namesakes on the first."""
+    colors = {point.name: point.color for point in snapshot.points}
+    return [
+        {"name": name, "color": colors.get(name, PALETTE[index % len(PALETTE)]), "xy": xy.tolist()}
+        for index, (name, path) in enumerate(plan.points.items())
+        if np.isfinite(xy := path[row]).all() and not name.startswith(FEATURE_PREFIX)
+    ]
 
 
 def _row(value: Any, row: int) -> Any:

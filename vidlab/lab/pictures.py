@@ -98,7 +98,9 @@ class Pictures:
             "points": [point.id for point in snapshot.landmarks],
             "first": int(around[0]),
             "frames": [
-                overlays.on_frame(snapshot, plan, row, run["step"]) | doubt
+                overlays.on_frame(snapshot, plan, row, run["step"])
+                | doubt
+                | {"dots": [overlays.dots(snapshot, each, row) for _, each in shown[1:]]}
                 for row, doubt in enumerate(doubts.on_frames(snapshot, frames))
             ],
         }

@@ -6,6 +6,7 @@ import type { Point } from "../protocol";
 import { useSession } from "../session";
 import type { Picture } from "../stream/cache";
 import { editDrag, locked } from "../ui/drag";
+import { LABEL_OFFSET, legible } from "./labels";
 import { type Pane, toStage } from "./layout";
 
 interface Props {
@@ -29,7 +30,7 @@ function Trail({ pane, picture, point }: Props & { point: Point }) {
   );
 }
 
-function Marker({ pane, picture, point }: Props & { point: Point }) {
+function Marker({ pane, picture, point, named }: Props & { point: Point; named: boolean }) {
   const session = useSession();
   const { editor, selection } = session;
   const xy = picture.positions.at(point.id, pane.kind, picture.frame);
@@ -75,7 +76,7 @@ function Marker({ pane, picture, point }: Props & { point: Point }) {
       <circle class="vl-halo" r={6} />
       <circle class="vl-ring" r={6} />
       <circle r={keyed ? 3 : 1} fill="currentColor" />
-      <text x={11} y={-8}>
+      <text x={LABEL_OFFSET[0]} y={LABEL_OFFSET[1]} class={named ? "" : "vl-crowded"}>
         {point.name}
       </text>
     </g>
@@ -83,14 +84,32 @@ function Marker({ pane, picture, point }: Props & { point: Point }) {
 }
 
 export function Markers(props: Props) {
-  const { editor, trails } = useSession();
+  const { editor, trails, selection } = useSession();
+  const { pane, picture } = props;
   const points = editor.landmarks.value;
+  const labels = points.flatMap(({ id, name }) => {
+    const xy = picture.positions.at(id, pane.kind, picture.frame);
+    return xy ? { id, name, at: toStage(pane, xy) } : [];
+  });
+  const named = legible(labels, selection.pointId.value);
   return (
     <>
       {trails.value && points.map((point) => <Trail key={point.id} {...props} point={point} />)}
       {points.map((point) => (
-        <Marker key={point.id} {...props} point={point} />
+        <Marker key={point.id} {...props} point={point} named={named.has(point.id)} />
       ))}
     </>
+  );
+}
+
+/** The points of a grid's further clips or draws, which are only shown. */
+export function Dots({ pane, picture }: Props) {
+  return (
+    <g class="vl-dots">
+      {picture.dots[pane.image - 2]?.map(({ name, color, xy }) => {
+        const [x, y] = toStage(pane, xy);
+        return <circle key={name} aria-label={name} cx={x} cy={y} r={3.5} fill={color} />;
+      })}
+    </g>
   );
 }

@@ -13,7 +13,7 @@ import { Problem } from "../ui/Notices";
 import { useView } from "../ui/view";
 import { Handles } from "./Handles";
 import * as geometry from "./layout";
-import { Markers } from "./Markers";
+import { Dots, Markers } from "./Markers";
 import { colorAt, paint } from "./paint";
 import { Unknown } from "./Unknown";
 
@@ -22,7 +22,7 @@ type Panes = ReadonlySignal<geometry.Pane[]>;
 /** In a batch, points and handles belong to the first clip. */
 const isEditable = (pane: geometry.Pane) => pane.image <= 1;
 const FIRST_CLIP_ONLY =
-  "Points and handles are on clip 0 only. To edit another clip's, put it first in the list.";
+  "Points are edited on clip 0 only. To edit another clip's, put it first in the list.";
 
 /** Places the selected point if it is absent here, or the highlighted one if it is unknown. */
 function placeOrAdd(session: Session, pane: geometry.Pane, xy: XY) {
@@ -72,10 +72,12 @@ function Overlay({ panes }: { panes: Panes }) {
                 {name}
               </text>
             </g>
-            {isEditable(pane) && (
+            {isEditable(pane) ? (
               <Handles pane={pane} picture={picture}>
                 <Markers pane={pane} picture={picture} />
               </Handles>
+            ) : (
+              <Dots pane={pane} picture={picture} />
             )}
           </svg>
         );
@@ -89,7 +91,7 @@ function Readout({ panes, pointer }: { panes: Panes; pointer: ReadonlySignal<XY 
   const pane = pointer.value && geometry.paneAt(panes.value, pointer.value);
   if (!pointer.value || !pane) {
     if (showsDraws.value) return <span>Click a draw to keep it</span>;
-    if (!panes.value.every(isEditable)) return <span>Points and handles are on clip 0 only</span>;
+    if (!panes.value.every(isEditable)) return <span>Points are edited on clip 0 only</span>;
     const { points } = editor.finished.value;
     const ready = editor.state.value && !points.length;
     return ready ? <span>Click the picture to add a point</span> : null;

@@ -1,6 +1,7 @@
 """Random values, labels, and code for other targets."""
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 import vidlab as vl
@@ -33,6 +34,16 @@ def test_make_a_value_random_reroll_and_pick_a_draw(open_lab):
 
     lab.add_step("focus pull")
     assert lab.recipe.steps[2:] == vl.presets.focus_pull.steps
+
+
+def test_points_follow_each_draw(open_lab):
+    lab = open_lab("vl.Rotate(vl.Random(-30, 30))", points="{'a': (40, 30)}")
+    lab.button("Draws").click()
+    lab.settle()
+    for seed in (1, 5):
+        xy = lab.python(f"lab.recipe(clip, {seed}).points['a'][0].tolist()")
+        pane = f"Seed {seed}"
+        assert middle(lab.marker("a", pane)) == pytest.approx(lab.at(xy, pane), abs=0.05)
 
 
 def test_boxes_are_shown_and_can_be_turned_off(open_lab):

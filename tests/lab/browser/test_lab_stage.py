@@ -187,6 +187,27 @@ def test_a_batch_plays_as_a_grid(open_lab, notebook):
     lab.page.evaluate("document.exitFullscreen()")
 
 
+def test_every_clip_of_a_grid_shows_its_points(open_lab, notebook):
+    batch = "[clip.with_points({'a': xy}) for xy in [(9, 9), (30, 20), vl.Track({0: None})]]"
+    notebook.run(f"{IMPORTS}\nclip = {CLIP}\nlab = vl.Lab({batch}, vl.Recipe(vl.Flip()))\nlab")
+    lab = OpenedLab(notebook)
+    lab.wait_for_picture()
+    lab.settle()
+    wanted = lab.at((SIZE[0] - 30, 20), "Clip 1")
+    assert middle(lab.marker("a", "Clip 1")) == pytest.approx(wanted, abs=0.05)
+    expect(lab.marker("a", "Clip 2")).to_have_count(0)
+
+
+def test_a_name_that_would_collide_shows_when_its_point_is_hovered_or_selected(open_lab):
+    lab = open_lab(points="{'left_shoulder': (20, 20), 'neck': (27, 20), 'tail': (20, 50)}")
+    names = lab.get("Source").locator(".vl-marker text:visible")
+    expect(names).to_have_text(["left_shoulder", "tail"])
+    lab.marker("neck").hover()
+    expect(names).to_have_text(["left_shoulder", "neck", "tail"])
+    lab.click(middle(lab.marker("neck")))
+    expect(names).to_have_text(["neck", "tail"])
+
+
 def test_touch_and_pen_are_exact_on_a_dense_narrow_screen(server, new_page):
     page = new_page(
         viewport={"width": 600, "height": 1300}, device_scale_factor=2.5, has_touch=True
