@@ -160,13 +160,31 @@ def test_the_command(footage, tmp_path):
     )
 
 
-def test_long_tracks_in_the_text_itself_lose_nothing():
+def test_long_tracks_and_masks_in_the_text_itself_are_packed_and_lose_nothing():
     xy = np.random.default_rng(0).normal(size=(3000, 2))
+    keyed = vl.Track(dict(enumerate(xy)) | {7: None})
     xy[7] = np.nan
-    clip = vl.Clip(np.zeros((3000, 4, 4), np.uint8))
-    defined = {}
-    exec(vl.Lab(clip.with_points({"a": xy})).to_code(), defined)
-    np.testing.assert_array_equal(defined["make"](clip).points["a"], xy)
+    masks = np.zeros((3000, 40, 40), np.uint8)
+    masks[1000:, 5:9] = 7
+    clip = vl.Clip(np.zeros_like(masks))
+    labelled = clip.with_points({"a": xy, "b": keyed}).with_masks(masks)
+    exec(code := script(labelled, vl.Recipe()), defined := {})
+    made = defined["make"](clip)
+    assert made.points == labelled.points
+    assert made.points.positions("b").out_of_shot[7]
+    np.testing.assert_array_equal(made.masks, masks, strict=True)
+    assert len(code) < 200_000
+    assert code.count("\n") < 30
+    assert "<3000 keys>" in repr(vl.Rotate(5, keyed))
+
+
+@pytest.mark.parametrize("target", ["opencv", "dali"])
+def test_long_tables_in_the_text_itself_give_the_same_pixels(target):
+    needs(target)
+    clip = vl.Clip(np.random.default_rng(0).integers(0, 256, (400, 8, 8, 3), np.uint8))
+    recipe = vl.Recipe(vl.Rotate(vl.Expr("frame")))
+    exec(recipe.to_code(target, clip), made := {})
+    assert np.abs(made["apply"](clip.numpy())[0].astype(int) - recipe(clip).numpy()).max() <= 2
 
 
 def test_two_downloads_cannot_be_mixed_up():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import hashlib
 import io
@@ -17,15 +18,14 @@ from typing import Any
 
 import numpy as np
 
-from vidlab.arrays import comparable, plain
+from vidlab.arrays import plain
 from vidlab.files import PathLike, atomic_write
 from vidlab.recipe.curve import Curve, Key, Track
 from vidlab.recipe.expr import Expr
 from vidlab.recipe.random import Chance, Random
 
 LINE_LENGTH = 88
-LONGEST_INLINE = 64  # numbers, where there is a file for more
-_LONGEST_LAID_OUT = 2000
+_LONGEST_LAID_OUT, _LONGEST_BESIDE_A_FILE = 2000, 64  # numbers; more go into an .npz
 INDENT = "    "
 
 
@@ -73,8 +73,7 @@ class Code(str):
         writer = Writer(data_name=f"{Path(name).stem}{stamp}.npz")
         files = {name: self._write(writer).encode()}
         if writer.data_name and writer.data:
-            np.savez_compressed(buffer := io.BytesIO(), **writer.data)
-            files[writer.data_name] = buffer.getvalue()
+            files[writer.data_name] = writer.npz()
         return files
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
@@ -89,15 +88,26 @@ class Writer:
 
     def __init__(self, data_name: str | None = None) -> None:
         self.imports: set[str] = set()
-        self.data_name = data_name  # None keeps every array in the script
+        self.data_name = data_name  # None packs the data into the script
         self.data: dict[str, Any] = {}
+        self._longest = _LONGEST_BESIDE_A_FILE if data_name else _LONGEST_LAID_OUT
         self._stored: dict[Hashable, str] = {}
+
+    def npz(self) -> bytes:
+        np.savez_compressed(buffer := io.BytesIO(), **self.data)
+        return buffer.getvalue()
+
+    def _data_source(self) -> str:
+        if self.data_name:
+            self.imports.add("from pathlib import Path")
+            return f"Path(__file__).with_name({self.flat(self.data_name)})"
+        self.imports |= {"from base64 import b64decode", "from io import BytesIO"}
+        return f'BytesIO(b64decode("{base64.b64encode(self.npz()).decode()}"))'
 
     def script(self, *blocks: str) -> str:
         if self.data:
-            self.imports |= {"from pathlib import Path", "import numpy as np"}
-            name = self.flat(self.data_name)
-            blocks = f"data = dict(np.load(Path(__file__).with_name({name})))", *blocks
+            self.imports.add("import numpy as np")
+            blocks = f"data = dict(np.load({self._data_source()}))", *blocks
         lines = sorted(self.imports, key=lambda line: (line.startswith("from"), line))
         standard = [line for line in lines if line.split()[1] in sys.stdlib_module_names]
         groups = standard, [line for line in lines if line not in standard]
@@ -132,7 +142,7 @@ class Writer:
             case Call(callee, arguments, keywords):
                 named = [(f"{name}=", item) for name, item in keywords.items()]
                 return f"{self._name(callee)}(", [*(("", item) for item in arguments), *named], ")"
-            case MappingProxyType() if self.data_name and len(value) > LONGEST_INLINE:
+            case MappingProxyType() if len(value) > self._longest:
                 return self._long_keys(value)
             case Mapping():
                 return "{", [(f"{self.flat(key)}: ", item) for key, item in value.items()], "}"
@@ -153,21 +163,12 @@ class Writer:
         return repr(value)
 
     def _array(self, array: np.ndarray) -> str | tuple[str, list[tuple[str, Any]], str]:
-        if not self.data_name and array.size > _LONGEST_LAID_OUT:
-            return self._dump(array)
-        if not self.data_name or array.size <= LONGEST_INLINE:
+        if array.size <= self._longest:
             return self._parts(array.tolist())
-        name = self._stored.setdefault(comparable(array), f"table{len(self._stored) + 1}")
+        content = array.shape, array.dtype, hashlib.sha256(array.tobytes()).digest()
+        name = self._stored.setdefault(content, f"table{len(self._stored) + 1}")
         self.data[name] = array
         return f'data["{name}"]'
-
-    def _dump(self, array: np.ndarray) -> str:
-        """A row a line. Laying out number by number would take seconds."""
-        if (key := comparable(array)) not in self._stored:
-            if np.isnan(array).any():
-                self.imports.add("from math import nan")
-            self._stored[key] = "[\n" + "".join(f"{INDENT}{row},\n" for row in array.tolist()) + "]"
-        return self._stored[key]
 
     def _long_keys(self, keys: Mapping[float, Any]) -> str:
         """Keys from two stored arrays, and after them the few that are more than numbers."""
@@ -196,6 +197,9 @@ class Writer:
 class _Summary(Writer):
     def _array(self, array: np.ndarray) -> str:
         return f"<{len(array)} frames>"
+
+    def _long_keys(self, keys: Mapping[float, Any]) -> str:
+        return f"<{len(keys)} keys>"
 
     def _name(self, callee: type | str) -> str:
         return callee if isinstance(callee, str) else callee.__name__

@@ -1,6 +1,6 @@
 import { useComputed, useSignal, useSignalEffect } from "@preact/signals";
 import { Check, Copy, Download, Film, SquarePlus } from "lucide-preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useMemo, useRef } from "preact/hooks";
 import type { JobStatus } from "../protocol";
 import { useSession } from "../session";
 import { PATIENT_MS } from "../stream/link";
@@ -10,7 +10,18 @@ import { useView } from "./view";
 
 const POLL_MS = 200;
 const LONGEST_SHOWN = 20_000;
+const LONGEST_LINE = 200;
 const WIDTHS = [1920, 1280, 960, 640, 480, 320];
+
+/** Packed arrays take one line, which can be megabytes long. */
+function abridged(code: string) {
+  const shown = code
+    .split("\n")
+    .map((line) => (line.length > LONGEST_LINE ? `${line.slice(0, 60)}…` : line))
+    .join("\n")
+    .slice(0, LONGEST_SHOWN);
+  return shown === code ? code : `${shown}\n… (Copy and Script give all of it)`;
+}
 
 function download(name: string, parts: BlobPart[]) {
   const href = URL.createObjectURL(new Blob(parts));
@@ -139,7 +150,6 @@ export function ExportDialog() {
   });
 
   const text = code.value;
-  const cut = text.length > LONGEST_SHOWN ? "\n… (Copy and Script give all of it)" : "";
   return (
     <Dialog title="Export" onClose={view.close}>
       <div class="vl-line">
@@ -164,7 +174,7 @@ export function ExportDialog() {
         </label>
       </div>
       <pre class="vl-code" tabIndex={-1} ref={listing} aria-busy={!text && !problem.value}>
-        {text.slice(0, LONGEST_SHOWN) + cut}
+        {useMemo(() => abridged(text), [text])}
       </pre>
       <div class="vl-line">
         <Button
