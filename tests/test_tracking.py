@@ -102,6 +102,32 @@ def test_a_small_thing_is_followed_over_a_textured_ground(still):
     assert gap(vl.track(vl.Clip(frames), {"a": {0: xy[0] + 0.5}})["a"], xy + 0.5) < 0.5
 
 
+@pytest.mark.parametrize("width", [1280, 384])
+def test_a_plain_thing_is_followed_from_sky_to_hills(width):
+    phase = np.arange(120) * np.pi / 120
+    basket = np.column_stack([640 - 300 * np.cos(phase), 418 + 50 * np.sin(2 * phase)]) + 0.5
+    basket *= width / 1280
+    assert gap(vl.track(vl.demo()[:120].resize(width), {"a": {0: basket[0]}})["a"], basket) < 2
+
+
+@pytest.mark.parametrize(("radius", "color"), [(4, (240, 20, 20)), (15, (20, 30, 250))])
+def test_a_plain_ball_is_followed_lost_under_a_cover_and_found_again(still, radius, color):
+    xy = np.column_stack([60 + 6 * np.arange(60), 180 + 60 * np.sin(np.arange(60) / 12)]).round()
+    frames = np.stack([still] * 60)
+    for frame, center in zip(frames, xy.astype(int).tolist(), strict=True):
+        cv2.circle(frame, center, radius, color, cv2.FILLED, cv2.LINE_AA)
+    frames[20:40, 100:300, 150:330] = 128
+    error = np.hypot(*(vl.track(vl.Clip(frames), {"a": {0: xy[0] + 0.5}})["a"] - xy - 0.5).T)
+    assert np.isnan(error).tolist() == [20 <= number < 40 for number in range(60)]
+    assert np.nanmax(error) < 1
+
+
+def test_a_plain_thing_that_is_slowly_covered_is_lost_and_not_pushed_aside():
+    sun = vl.track(vl.demo()[:150], {"a": {0: (1020, 230)}})["a"]
+    assert np.nanmax(abs(sun - (1020, 230))) < 1
+    assert np.isnan(sun[120]).all()
+
+
 def test_a_click_on_a_plain_edge_does_not_slide_along_it(tmp_path):
     still = np.full((360, 480, 3), 90, np.uint8)
     still[180:, 180:300] = 170

@@ -6,21 +6,33 @@ which it was given, so errors do not add up, and a patch that no longer matches 
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import cv2
 import numpy as np
 
 from vidlab.arrays import Bools, Floats, Ints
-from vidlab.points.patches import Patches, View, core_mismatch, is_plausible, likeness, upright
+from vidlab.points.patches import (
+    Patches,
+    View,
+    contrast,
+    core_mismatch,
+    is_plausible,
+    likeness,
+    upright,
+)
+from vidlab.points.silhouettes import Silhouette
 
 # A patch with little texture is taken larger: each spacing, where it is vaguer than so many pixels.
 _SPACINGS = {1.4: 0.06, 2: 0.06, 2.8: 0.06, 4: 0.25, 5.6: 0.25}
 _SURE, _FAIR, _STEADY = 0.8, 0.6, 0.95  # likeness: to the given patch, and to the last frame's
 _CORE_MISMATCH = 0.5
+_VAGUE = 0.25  # pixels; such a patch has look-alikes all over, so it is only sought nearby
 _NEAR = 6  # pixels from where a point is expected, within which a look-alike is unlikely
 _AROUND = 48  # pixels, beyond which a match must be far better than any look-alike
-_TINT = 0.1
+_TINT, _CONTRAST = 0.1, 0.5  # how far colour, and the logarithm of contrast, may have changed
 _CORE = np.array([0.42, 0.42, 1])  # from a patch's pose to that of its middle
 _CORE_PRECISE, _CORE_SURE, _CORE_CERTAIN = 0.35, 0.88, 0.98
 _FLOW = {"winSize": (21, 21), "maxLevel": 4}
@@ -32,6 +44,7 @@ class Follower:
     def __init__(self, slots: int, *, recovers: bool) -> None:
         self._recovers = recovers
         self.active: Bools = np.zeros(slots, bool)
+        self._vague: Bools = np.zeros(slots, bool)
         self.likeness = np.zeros(slots)  # 0 while a point is lost
         self._poses = upright(np.zeros((slots, 2)), 1)
         self._spacings, self._steps = np.ones(slots), np.zeros((slots, 2))
@@ -40,6 +53,7 @@ class Follower:
         self._tints, self._last_tints = np.zeros((2, slots, 3))
         self._patches: Any = None
         self._cores: Any = None  # the patches' middles, for a small thing on a changing ground
+        self._silhouettes: list[Silhouette | None] = [None] * slots
         self._last_seen: Any = None
         self._view: View | None = None
 
@@ -71,10 +85,12 @@ class Follower:
         self.active[slots], self._steps[slots] = True, 0
         if not self._recovers:
             return
+        self._vague[slots] = patches.vagueness * spacings > _VAGUE * base
         self._cores[slots] = cores = Patches.cut(view, poses * _CORE)
         for slot, pose, vagueness in zip(slots.tolist(), poses, cores.vagueness, strict=True):
-            self._rivals[slot] = _best_look_alike(self._patches, slot, pose, view)
-            rival = _best_look_alike(self._cores, slot, pose * _CORE, view)
+            self._rivals[slot] = self._patches.best_look_alike(slot, view, pose)
+            rival = self._cores.best_look_alike(slot, view, pose * _CORE)
+            self._silhouettes[slot] = Silhouette.at(view, pose[:, 2], base)
             self._core_bars[slot] = (
                 np.clip(rival, _CORE_SURE, _CORE_CERTAIN) if vagueness < _CORE_PRECISE else np.inf
             )
@@ -85,32 +101,36 @@ class Follower:
         if before is None or not slots.size:
             return
         was, self.likeness[slots] = self.likeness.copy(), 0
-        start = self._poses.copy()
+        start, ground = self._poses.copy(), functools.cache(lambda: _picture_motion(before, view))
         held = slots[was[slots] > 0]
         if held.size:
             guesses = start[held]
             guesses[..., 2] = _flow(before, view, guesses[..., 2])[0]
-            self._try(held, guesses, view, continuing=True)
+            self._try(held, guesses, view, ground)
             if self._recovers:
                 self._try_cores(held, start, view)
             self._steps[held] = (self._poses - start)[held, :, 2]
         missing = slots[self.likeness[slots] == 0]
-        if not missing.size or not (self._recovers or 2 * len(missing) > len(slots)):
-            self.active[missing] = False
+        if missing.size and (self._recovers or 2 * len(missing) > len(slots)):
+            # A lost point is carried along by the rest of the picture, and looked for there.
+            self._poses[missing] = carried = ground() @ np.insert(start[missing], 2, (0, 0, 1), 1)
+            self._try(missing, carried, view)
+        if not self._recovers:
+            self.active &= self.likeness > 0
             return
-        # A lost point is carried along by the rest of the picture, and looked for there.
-        carried = _picture_motion(before, view) @ np.insert(start[missing], 2, (0, 0, 1), axis=1)
-        self._poses[missing] = carried
-        self._try(missing, carried, view)
-        for slot in missing[self.likeness[missing] == 0].tolist():
-            if self._recovers:
+        for slot in slots.tolist():
+            self._try_silhouette(slot, view, ground)
+            if not self.likeness[slot]:
                 self._search(slot, view)
-            else:
-                self.active[slot] = False
 
-    def _try(self, slots: Ints, guesses: Floats, view: View, continuing: bool = False) -> None:
-        """Align from these guesses, and take the poses that match."""
-        patches = self._patches[slots]
+    def _try(
+        self, slots: Ints, guesses: Floats, view: View, ground: Callable[[], Floats] | None = None
+    ) -> None:
+        """Align from these guesses, and take the poses that match.
+
+        With the picture's motion, the points were held on the frame before.
+        """
+        patches, continuing = self._patches[slots], ground is not None
         poses = patches.align(view, guesses)
         seen = view.sample(poses)
         score, spacings = likeness(patches.values, seen), self._spacings[slots]
@@ -119,21 +139,33 @@ class Follower:
         # A match is judged against how well this point usually matches. Far from where the point
         # is expected, it must also beat the patch's best look-alike.
         usual, near = self._usual[slots], strayed < _NEAR
+        if ground and (worse := 1 - score > 4 * usual + 0.01).any():
+            near &= ~(worse & self._are_dragged(slots, poses, ground))
         margin = np.where(strayed < _AROUND, 3, 10)
         far = np.minimum(2 * np.minimum(usual, 0.03) + 0.005, (1 - self._rivals[slots]) / margin)
         good = 1 - score <= np.where(near, np.minimum(3 * usual + 0.04, 1 - _SURE), far)
         if continuing and self._recovers:
             # Looks that change slowly, as a turning face's do, are not a loss.
             steady = likeness(self._last_seen[slots], seen) > _STEADY
-            good |= (score >= _FAIR) & (strayed < 1.5) & steady
+            good |= (score >= _FAIR) & near & (strayed < 1.5) & steady
         good &= core_mismatch(patches.values, seen) < np.maximum(
             _CORE_MISMATCH, 2.5 * (1 - score) * continuing
         )
         good &= view.holds(poses) & is_plausible(poses, spacings) & (score > self.likeness[slots])
+        good &= near | (abs(np.log(contrast(seen) / contrast(self._last_seen[slots]))) < _CONTRAST)
         tints = view.tints(poses)
         good &= self._tints_fit(slots, tints, near)
         self._usual[slots[good]] += 0.05 * (1 - score - usual)[good]
         self._take(slots[good], poses[good], score[good], seen[good], tints[good])
+
+    def _are_dragged(self, slots: Ints, poses: Floats, ground: Callable[[], Floats]) -> Bools:
+        """Flow follows a cover's edge, in a step that neither the point nor the picture took."""
+        was, near = self._poses[slots, :, 2], _NEAR * self._spacings[slots]
+        dragged = np.hypot(*(poses[..., 2] - was - self._steps[slots]).T) > near
+        if dragged.any():
+            carried = np.insert(was, 2, 1, axis=1) @ ground().T
+            dragged &= np.hypot(*(poses[..., 2] - carried).T) > near
+        return dragged & self._steps[slots].any(axis=1)
 
     def _tints_fit(self, slots: Ints, tints: Floats, near: Any) -> Bools:
         """The colour is the given one; or, near where the point was, the one that it last had."""
@@ -169,23 +201,20 @@ class Follower:
                 seen = view.sample(poses[best])
                 self._take(rows[:1], poses[best], scores[best], seen, tints[best])
 
+    def _try_silhouette(self, slot: int, view: View, ground: Callable[[], Floats]) -> None:
+        silhouette, claim = self._silhouettes[slot], self._poses[slot, :, 2]
+        if found := silhouette and silhouette.correct(view, claim, self.likeness[slot], ground):
+            poses = found[1][None] * (self._spacings[slot], self._spacings[slot], 1)
+            self._take(np.array([slot]), poses, found[0], view.sample(poses), view.tints(poses))
+
     def _search(self, slot: int, view: View) -> None:
         slots = np.array([slot])
-        for reach in (_AROUND * self._spacings[slot], np.inf):
+        for reach in (_AROUND * self._spacings[slot], np.inf)[: 1 if self._vague[slot] else 2]:
             for score, pose in self._patches.search(slot, view, self._poses[slot], reach):
                 if score > _FAIR and not self.likeness[slot]:
                     self._try(slots, pose[None], view)
             if self.likeness[slot]:
                 return
-
-
-def _best_look_alike(patches: Patches, row: int, own: Floats, view: View) -> float:
-    """How well a patch matches anywhere else on its own frame."""
-    guesses = np.array([pose for _, pose in patches.search(row, view, own, np.inf)] or [own])
-    patches = patches[np.full(len(guesses), row)]
-    poses = patches.align(view, guesses)
-    elsewhere = np.hypot(*(poses - own)[..., 2].T) > 3
-    return float(likeness(patches.values, view.sample(poses))[elsewhere].max(initial=0))
 
 
 def _flow(before: View, after: View, indices: Floats) -> tuple[Floats, Bools]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
@@ -33,11 +33,24 @@ _NOISE = 1.0  # levels, after smoothing; keeps a blank patch from matching by it
 _STEPS = 12
 
 
+class Picture(Protocol):
+    """What patches are cut from and looked for in."""
+
+    @property
+    def size(self) -> tuple[int, ...]: ...
+
+    def sample(self, poses: Floats) -> Any:
+        """(N, samples), NaN where there are none."""
+
+    def matches(self, patch: Any, to_frame: Floats, size: Any) -> Any:
+        """A score of up to 1 for each place in a region, whose indices go here by a 2×3 matrix."""
+
+
 class View:
     """One frame, prepared on demand."""
 
     def __init__(self, rgb: Pixels) -> None:
-        self._rgb, self.gray = rgb, cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        self.rgb, self.gray = rgb, cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
         self.size = self.gray.shape[::-1]
 
     @cached_property
@@ -51,10 +64,13 @@ class View:
         gain = 45 / max(spread, 8)
         return cv2.addWeighted(self.gray, gain, self.gray, 0, 128 - gain * mean)
 
+    def colors(self, poses: Floats) -> Any:
+        x, y = poses.astype(np.float32).swapaxes(0, 1) @ _GRID
+        return cv2.remap(self.rgb, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+
     def tints(self, poses: Floats) -> Floats:
         """(N, 3): the colour at each pose's centre, apart from its brightness."""
-        x, y = poses.astype(np.float32).swapaxes(0, 1) @ _GRID
-        colors = _SPOT @ cv2.remap(self._rgb, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        colors = _SPOT @ self.colors(poses)
         level = colors.mean(axis=1, keepdims=True)
         return (colors - level) / (level + _DARK)
 
@@ -65,9 +81,17 @@ class View:
         )
 
     def sample(self, poses: Floats) -> Any:
-        """(N, samples), NaN outside the picture."""
         x, y = poses.astype(np.float32).swapaxes(0, 1) @ _GRID
         return cv2.remap(self.smooth, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_CONSTANT, np.nan)
+
+    def matches(self, patch: Any, to_frame: Floats, size: Any) -> Any:
+        region = cv2.GaussianBlur(resampled(self.smooth, to_frame, size), (3, 3), 0.4)
+        return cv2.matchTemplate(region, patch, cv2.TM_CCOEFF_NORMED)
+
+
+def resampled(picture: Any, to_picture: Floats, size: Any) -> Any:
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(picture, to_picture, size, None, flags, cv2.BORDER_REPLICATE)
 
 
 def upright(xy: Floats, spacing: Any) -> Floats:
@@ -99,6 +123,11 @@ def likeness(first: Any, second: Any, weights: Any = _WEIGHTS) -> Floats:
     return (correlation * (one * other / (one * other + 0.1 * _NOISE**2))[:, 0]).astype(float)
 
 
+def contrast(values: Any) -> Floats:
+    filled, _, weights = _shared(values, values, _WEIGHTS)
+    return _normalised(filled, weights)[1][:, 0]
+
+
 def core_mismatch(template: Any, seen: Any) -> Floats:
     """How much of the patch's contrast fails to match near the point itself, from 0."""
     template, seen, weights = _shared(template, seen, _WEIGHTS)
@@ -113,7 +142,7 @@ class Patches:
     hessians: Floats
 
     @classmethod
-    def cut(cls, view: View, poses: Floats) -> Patches:
+    def cut(cls, view: Picture, poses: Floats) -> Patches:
         values = view.sample(poses)
         down, across = np.gradient(values.reshape(-1, _SIDE, _SIDE), axis=(1, 2))
         gradient = np.stack([across, down], axis=1).reshape(len(values), 2, -1)
@@ -143,12 +172,11 @@ class Patches:
     @property
     def vagueness(self) -> Floats:
         """How far, in samples, noise moves each patch's centre along its worst direction."""
-        filled, _, weights = _shared(self.values, self.values, _WEIGHTS)
-        spread = _normalised(filled, weights)[1][:, 0]
+        spread = contrast(self.values)
         covariance = np.linalg.inv(self.hessians + np.diag(_DAMPING / 100 + _STIFFNESS))[:, :2, :2]
         return np.sqrt(np.linalg.eigvalsh(covariance)[:, 1]) * np.hypot(_NOISE / spread, 0.05) / 10
 
-    def align(self, view: View, poses: Floats, rigid: bool = False) -> Floats:
+    def align(self, view: Picture, poses: Floats, rigid: bool = False) -> Floats:
         """The nearest poses that match. A rigid alignment only moves and turns them."""
         poses, moving = poses.copy(), np.arange(len(poses))
         solvers = np.linalg.inv(self.hessians + np.diag(_DAMPING + _STIFFNESS + rigid * _RIGIDITY))
@@ -170,7 +198,7 @@ class Patches:
         return poses
 
     def search(
-        self, row: int, view: View, pose: Floats, reach: float
+        self, row: int, view: Picture, pose: Floats, reach: float
     ) -> list[tuple[float, Floats]]:
         """The best few (score, pose) within `reach` pixels of a pose, at its turn and scale."""
         scale = max(np.sqrt(abs(np.linalg.det(pose[:, :2]))), 1e-3)
@@ -180,25 +208,27 @@ class Patches:
         to_patch[:, 2] = RADIUS - to_patch[:, :2] @ (half, half)
         patch = self.values[row].reshape(_SIDE, _SIDE)
         patch = cv2.GaussianBlur(np.nan_to_num(patch, nan=np.nan_to_num(patch).mean()), (0, 0), 0.8)
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        patch = cv2.warpAffine(
-            patch, to_patch, (2 * half + 1,) * 2, None, flags, cv2.BORDER_REPLICATE
-        )
+        patch = resampled(patch, to_patch, (2 * half + 1,) * 2)
         low, high = np.maximum(pose[:, 2] - reach, 0), np.minimum(pose[:, 2] + reach, view.size)
         if (high <= low).any():
             return []
         to_frame = np.column_stack([np.eye(2) * step, low - half * step])
         size = ((high - low) // step + 2 * half + 1).astype(int).tolist()
-        region = cv2.warpAffine(view.smooth, to_frame, size, None, flags, cv2.BORDER_REPLICATE)
-        scores = cv2.matchTemplate(
-            cv2.GaussianBlur(region, (3, 3), 0.4), patch, cv2.TM_CCOEFF_NORMED
-        )
+        scores = view.matches(patch, to_frame, size)
         found = []
         for _ in range(4):
             _, score, _, peak = cv2.minMaxLoc(scores)
             found.append((score, np.column_stack([pose[:, :2], low + np.multiply(peak, step)])))
             cv2.circle(scores, peak, 3, (-1,), cv2.FILLED)
         return found
+
+    def best_look_alike(self, row: int, view: Picture, own: Floats) -> float:
+        """How well a patch matches anywhere else on its own frame."""
+        guesses = np.array([pose for _, pose in self.search(row, view, own, np.inf)] or [own])
+        patches = self[np.full(len(guesses), row)]
+        poses = patches.align(view, guesses)
+        elsewhere = np.hypot(*(poses - own)[..., 2].T) > 3
+        return float(likeness(patches.values, view.sample(poses))[elsewhere].max(initial=0))
 
 
 def _stretch(poses: Floats) -> Floats:
