@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ _INVERSE = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 def rows(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
     yield from _from_memory()
-    yield _file_to_file(footage, scratch)
+    yield from _file_to_file(footage, scratch)
 
 
 def _warp(frame: Any, matrix: Any, into: Any = None) -> Any:
@@ -50,7 +50,7 @@ def _from_memory() -> Iterator[Row]:
     yield Row(peer="OpenCV loop", peer_ms=median_ms(opencv_loop, seconds=2), target="1.2×", **own)
 
 
-def _file_to_file(footage: vl.Clip, scratch: Path) -> Row:
+def _file_to_file(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
     source, work = h264_file(footage, scratch / "in.mp4", 1080, length=120), WarpBlur(120, False)
     matrices, ours, theirs = work.matrices((1920, 1080), 0.5), scratch / "a.mp4", scratch / "b.mp4"
 
@@ -58,18 +58,25 @@ def _file_to_file(footage: vl.Clip, scratch: Path) -> Row:
         result = work.recipe()(vl.open(source, device="cpu"))
         result.save(ours, overwrite=True, progress=lambda *_: None)
 
-    def with_a_loop() -> None:
-        with av.open(str(source)) as reader, av.open(str(theirs), "w") as writer:
+    def encode(frames: Iterable[av.VideoFrame]) -> None:
+        with av.open(str(theirs), "w") as writer:
             stream: Any = writer.add_stream("libx264", 25, {"preset": "veryfast", "crf": "18"})
             encoder = stream.codec_context
-            encoder.width, encoder.height = 1920, 1080
-            encoder.thread_type = reader.streams.video[0].codec_context.thread_type = "AUTO"
-            for frame, matrix in zip(reader.decode(video=0), matrices, strict=True):
-                warped = _warp(frame.to_ndarray(format="rgb24"), matrix)
-                writer.mux(stream.encode(av.VideoFrame.from_ndarray(warped, "rgb24")))
-            writer.mux(stream.encode(None))
+            encoder.width, encoder.height, encoder.thread_type = 1920, 1080, "AUTO"
+            for frame in itertools.chain(frames, [None]):
+                writer.mux(stream.encode(frame))
 
-    ms, peer_ms = (median_ms(call, warm_ups=0) for call in (with_vidlab, with_a_loop))
+    def warped() -> Iterator[av.VideoFrame]:
+        with av.open(str(source)) as reader:
+            reader.streams.video[0].codec_context.thread_type = "AUTO"
+            for frame, matrix in zip(reader.decode(video=0), matrices, strict=True):
+                pixels = _warp(frame.to_ndarray(format="rgb24"), matrix)
+                yield av.VideoFrame.from_ndarray(pixels, "rgb24")
+
+    ready = [frame.reformat(format="yuv420p") for frame in warped()]
+    x264_ms = median_ms(lambda: encode(ready), warm_ups=0)
+    ready.clear()
+    ms, peer_ms = (median_ms(call, warm_ups=0) for call in (with_vidlab, lambda: encode(warped())))
     wanted = work.recipe()(vl.open(source))[::40].numpy()
     own, peers = (
         cv2.absdiff(vl.open(path)[::40].numpy(), wanted).mean() for path in (ours, theirs)
@@ -78,4 +85,6 @@ def _file_to_file(footage: vl.Clip, scratch: Path) -> Row:
         raise AssertionError(
             f"the saved file is {own:.2f} levels off on average, the peer's {peers:.2f}"
         )
-    return Row("1080p file, 120 frames, warp, to MP4", ms, "PyAV + OpenCV loop", peer_ms, "1.5×")
+    name = "1080p file, 120 frames, warp, to MP4"
+    yield Row(name, ms, "PyAV + OpenCV loop", peer_ms, "1.5×")
+    yield Row(name, ms, "x264 alone, on frames already warped", x264_ms)

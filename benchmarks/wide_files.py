@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import io
+import os
 import shutil
 import subprocess
 import sys
@@ -26,6 +27,7 @@ from vidlab.arrays import Pixels
 
 def timed(call: Callable[[], object]) -> float:
     """A call that takes seconds is timed once."""
+    os.sync()  # or a flush would wait for what earlier rows wrote
     once = median_ms(call, seconds=0, warm_ups=0, calls=1)
     return once if once > 2000 else median_ms(call, seconds=0.1, warm_ups=0, calls=3)
 
@@ -129,7 +131,7 @@ def _writing(clip: vl.Clip, scratch: Path) -> Iterator[Row]:
     }
     for name, (peer, call) in peers.items():
         save = functools.partial(
-            clip.save, scratch / name, overwrite=True, progress=lambda *_: None
+            clip.save, scratch / name, overwrite=True, audio=False, progress=lambda *_: None
         )
         yield Row(f"Write 30 × 640×360 as {name.split('.')[-1]}", timed(save), peer, timed(call))
 

@@ -128,6 +128,18 @@ def test_a_plain_thing_that_is_slowly_covered_is_lost_and_not_pushed_aside():
     assert np.isnan(sun[120]).all()
 
 
+@pytest.mark.parametrize("cover", [0, 120])
+def test_a_point_on_an_edge_is_not_dragged_to_the_edge_of_a_cover(cover):
+    still = np.full((240, 400, 3), 30, np.uint8)
+    cv2.ellipse(still, (140, 120), (60, 90), 0, 0, 360, (120,) * 3, cv2.FILLED, cv2.LINE_AA)
+    frames = np.stack([still[:, left : left + 320] for left in range(40)])
+    for number in range(20, 40):
+        frames[number, 105:135, 185 - number : 215 - number] = cover
+    x = vl.track(vl.Clip(frames), {"a": {0: (200, 120)}})["a"][:, 0]
+    assert gap(x[:20], 200 - np.arange(20)) < 0.1
+    assert np.isnan(x[20:]).all()
+
+
 def test_a_click_on_a_plain_edge_does_not_slide_along_it(tmp_path):
     still = np.full((360, 480, 3), 90, np.uint8)
     still[180:, 180:300] = 170

@@ -139,8 +139,8 @@ class Follower:
         # A match is judged against how well this point usually matches. Far from where the point
         # is expected, it must also beat the patch's best look-alike.
         usual, near = self._usual[slots], strayed < _NEAR
-        if ground and (worse := 1 - score > 4 * usual + 0.01).any():
-            near &= ~(worse & self._are_dragged(slots, poses, ground))
+        if ground:
+            near &= ~self._are_dragged(slots, poses, ground)
         margin = np.where(strayed < _AROUND, 3, 10)
         far = np.minimum(2 * np.minimum(usual, 0.03) + 0.005, (1 - self._rivals[slots]) / margin)
         good = 1 - score <= np.where(near, np.minimum(3 * usual + 0.04, 1 - _SURE), far)

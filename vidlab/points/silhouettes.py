@@ -112,7 +112,7 @@ class Silhouette:
         self._keyed, self._age = replace(self._keyed, view=view), self._age + 1
         was, claimed = self._pose[:, 2], np.column_stack([self._pose[:, :2], claim])
         here = sureness and likeness(self._patch.values, self._keyed.sample(claimed[None]))[0]
-        if sureness > _CERTAIN and here > _SURE:
+        if sureness > _CERTAIN and (here > _SURE or not self._moves):
             self._drift *= 0.9
             self._move(claimed, whole=True)
             return None
