@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,7 +14,7 @@ import numpy as np
 
 import vidlab as vl
 from benchmarks import dali
-from benchmarks.measure import Row, checked, median_ms
+from benchmarks.measure import Row, checked, in_turns, median_ms
 from benchmarks.workloads import WarpBlur, h264_file, noise
 
 _INVERSE = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -40,14 +41,18 @@ def _from_memory() -> Iterator[Row]:
 
     got = recipe(clip).numpy()
     checked(opencv_loop(), got, 2)
-    own: dict[str, Any] = {
-        "work": "240 × 384×216, warp + blur",
-        "ms": median_ms(lambda: recipe(clip).numpy(), seconds=2),
-        "fresh_ms": median_ms(lambda: work.recipe(next(nudges) / 1e4)(clip).numpy(), seconds=2),
-        "levels_off": checked(dali.to_numpy(dali.from_memory(frames, work)()), got, 2),
-    }
-    yield Row(peer="DALI", peer_ms=median_ms(dali.from_memory(frames, work)), target="10×", **own)
-    yield Row(peer="OpenCV loop", peer_ms=median_ms(opencv_loop, seconds=2), target="1.2×", **own)
+    with_dali = dali.from_memory(frames, work)
+    levels_off = checked(dali.to_numpy(with_dali()), got, 2)
+    ms, fresh_ms, dali_ms, loop_ms = in_turns(
+        functools.partial(median_ms, warm_ups=1, calls=2),
+        lambda: recipe(clip).numpy(),
+        lambda: work.recipe(next(nudges) / 1e4)(clip).numpy(),
+        with_dali,
+        opencv_loop,
+    )
+    name = "240 × 384×216, warp + blur"
+    yield Row(name, ms, "DALI", dali_ms, "10×", fresh_ms, levels_off=levels_off)
+    yield Row(name, ms, "OpenCV loop", loop_ms, "1.2×", fresh_ms, levels_off=levels_off)
 
 
 def _file_to_file(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
@@ -74,9 +79,10 @@ def _file_to_file(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
                 yield av.VideoFrame.from_ndarray(pixels, "rgb24")
 
     ready = [frame.reformat(format="yuv420p") for frame in warped()]
-    x264_ms = median_ms(lambda: encode(ready), warm_ups=0)
-    ready.clear()
-    ms, peer_ms = (median_ms(call, warm_ups=0) for call in (with_vidlab, lambda: encode(warped())))
+    once = functools.partial(median_ms, warm_ups=0, calls=1)
+    ms, x264_ms, peer_ms = in_turns(
+        once, with_vidlab, lambda: encode(ready), lambda: encode(warped())
+    )
     wanted = work.recipe()(vl.open(source))[::40].numpy()
     own, peers = (
         cv2.absdiff(vl.open(path)[::40].numpy(), wanted).mean() for path in (ours, theirs)

@@ -48,6 +48,14 @@ def median_ms(
     return 1000 * statistics.median(spans[warm_ups:])
 
 
+def in_turns(
+    timer: Callable[[Any], float], *calls: Callable[[], object], rounds: int = 5
+) -> list[float]:
+    """Each call's median time over several rounds, so that a busy spell slows all alike."""
+    times = [[timer(call) for call in calls] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
 def checked(got: Any, wanted: Any, tolerance: int) -> float:
     """The largest difference in levels. A benchmark with wrong pixels stops."""
     worst = float(np.abs(to_host(got).astype(np.int16) - to_host(wanted)).max())

@@ -36,7 +36,7 @@ class OpenCv:
 
     name = "OpenCV loop"
 
-    def prepare(self, operations: Sequence[Operation], frames: Any, shape: Any) -> Run | None:
+    def prepare(self, operations: Sequence[Operation], frames: Any, shape: Any) -> Run:
         def loop() -> None:
             for frame, out in zip(frames, np.empty(shape, np.uint8), strict=True):
                 for count, (name, *arguments) in enumerate(operations, 1):

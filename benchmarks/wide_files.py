@@ -20,7 +20,7 @@ import pandas as pd
 from PIL import Image
 
 import vidlab as vl
-from benchmarks.measure import Row, median_ms
+from benchmarks.measure import Row, in_turns, median_ms
 from benchmarks.workloads import h264_file
 from vidlab.arrays import Pixels
 
@@ -30,6 +30,11 @@ def timed(call: Callable[[], object]) -> float:
     os.sync()  # or a flush would wait for what earlier rows wrote
     once = median_ms(call, seconds=0, warm_ups=0, calls=1)
     return once if once > 2000 else median_ms(call, seconds=0.1, warm_ups=0, calls=3)
+
+
+def _beside(work: str, call: Callable[[], object], peer: str, theirs: Callable[[], object]) -> Row:
+    ms, peer_ms = in_turns(timed, call, theirs, rounds=3)
+    return Row(work, ms, peer, peer_ms)
 
 
 def rows(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
@@ -43,8 +48,7 @@ def rows(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
         ("`import vidlab`", "", "import av, cv2"),
         ("A new process, to its first frame", first, libraries),
     ):
-        ms = timed(_python(f"import vidlab as vl; {code}"))
-        yield Row(work, ms, f"`{peer}`", timed(_python(peer)))
+        yield _beside(work, _python(f"import vidlab as vl; {code}"), f"`{peer}`", _python(peer))
 
 
 def _command_line(source: Path, device: str) -> Row:
@@ -57,12 +61,12 @@ def _command_line(source: Path, device: str) -> Row:
         options = "-o", tempfile.mkdtemp(dir=source.parent), "--device", device
         run(sys.executable, "-m", "vidlab", "render", recipe, source, *options)
 
-    row = Row("`vidlab render`: 120 × 720p, turned, to MP4", timed(with_vidlab))
-    if shutil.which("ffmpeg"):
-        ffmpeg = "ffmpeg", "-y", "-i", source, "-vf", "rotate=-9*PI/180", "-preset", "veryfast"
-        row.peer = "ffmpeg"
-        row.peer_ms = timed(lambda: run(*ffmpeg, "-crf", 18, source.with_name("turned.mp4")))
-    return row
+    work = "`vidlab render`: 120 × 720p, turned, to MP4"
+    if not shutil.which("ffmpeg"):
+        return Row(work, timed(with_vidlab))
+    ffmpeg = "ffmpeg", "-y", "-i", source, "-vf", "rotate=-9*PI/180", "-preset", "veryfast"
+    turned = source.with_name("turned.mp4")
+    return _beside(work, with_vidlab, "ffmpeg", lambda: run(*ffmpeg, "-crf", 18, turned))
 
 
 def _python(code: str) -> Callable[[], object]:
@@ -82,8 +86,8 @@ def _reading(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
 
     for group in (120, 1, 30):
         path = h264_file(footage, scratch / f"{group}.mp4", 720, length=120, group=group)
-        ms, peer_ms = (timed(functools.partial(call, path)) for call in (with_vidlab, with_pyav))
-        yield Row(f"Read 120 × 720p, a keyframe every {group}", ms, "PyAV", peer_ms)
+        ours, theirs = (functools.partial(call, path) for call in (with_vidlab, with_pyav))
+        yield _beside(f"Read 120 × 720p, a keyframe every {group}", ours, "PyAV", theirs)
 
     picks = np.random.default_rng(0).permutation(120)[:12]
 
@@ -98,7 +102,7 @@ def _reading(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
         for pick in picks:
             vl.devices.to_host(clip[pick])
 
-    yield Row("Read 12 random frames, one by one", timed(one_by_one), "OpenCV", timed(seeking))
+    yield _beside("Read 12 random frames, one by one", one_by_one, "OpenCV", seeking)
 
 
 def _with_pyav(frames: Pixels, path: Path, codec: str, pixels: str, **options: str) -> None:
@@ -133,20 +137,20 @@ def _writing(clip: vl.Clip, scratch: Path) -> Iterator[Row]:
         save = functools.partial(
             clip.save, scratch / name, overwrite=True, audio=False, progress=lambda *_: None
         )
-        yield Row(f"Write 30 × 640×360 as {name.split('.')[-1]}", timed(save), peer, timed(call))
+        yield _beside(f"Write 30 × 640×360 as {name.split('.')[-1]}", save, peer, call)
 
     path, jpegs = scratch / "a.tfrecord", [cv2.imencode(".jpg", frame)[1] for frame in frames]
-    yield Row(
+    yield _beside(
         "Write 240 × 640×360 as TFRecord",
-        timed(lambda: vl.write_tfrecord(path, [clip] * 8, overwrite=True)),
+        lambda: vl.write_tfrecord(path, [clip] * 8, overwrite=True),
         "OpenCV's JPEG alone",
-        8 * timed(lambda: [cv2.imencode(".jpg", frame) for frame in frames]),
+        lambda: [cv2.imencode(".jpg", frame) for frame in [*frames] * 8],
     )
-    yield Row(
+    yield _beside(
         "Read 240 × 640×360 from TFRecord",
-        timed(lambda: [each.numpy() for each, _ in vl.read_tfrecord(path)]),
+        lambda: [each.numpy() for each, _ in vl.read_tfrecord(path)],
         "OpenCV's JPEG alone",
-        8 * timed(lambda: [cv2.imdecode(jpeg, cv2.IMREAD_COLOR) for jpeg in jpegs]),
+        lambda: [cv2.imdecode(jpeg, cv2.IMREAD_COLOR) for jpeg in jpegs * 8],
     )
 
 
@@ -155,9 +159,9 @@ def _track_file(scratch: Path) -> Row:
     clip = vl.Clip(np.zeros((30_000, 2, 2), np.uint8))
     points = clip.with_points({f"part{n}": each for n, each in enumerate(xy)}).points
     points.save(path := scratch / "points.csv", format="deeplabcut")
-    return Row(
+    return _beside(
         "Read a DeepLabCut CSV of 30,000 frames and 10 points",
-        timed(lambda: vl.read_points(path)),
+        lambda: vl.read_points(path),
         "pandas",
-        timed(lambda: pd.read_csv(path, header=[0, 1, 2], index_col=0)),
+        lambda: pd.read_csv(path, header=[0, 1, 2], index_col=0),
     )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import vidlab as vl
-from benchmarks.measure import Row, median_ms
+from benchmarks.measure import Row, in_turns, median_ms
 from benchmarks.peer_steps import TILT, CvCuda, Dali, OpenCv, Operation
 from benchmarks.workloads import noise
 from vidlab import devices
@@ -68,18 +68,22 @@ def _row(
     clip = clip.with_points(_POINTS) if any(step.reads_points for step in recipe.steps) else clip
     wait = (lambda: None) if xp is np else xp.cuda.runtime.deviceSynchronize
     timed = functools.partial(median_ms, wait=wait, seconds=0.1, warm_ups=1, calls=3)
+    if xp is np:
+        loop = OpenCv().prepare(operations, frames, recipe(clip).shape)
+        ms, loop_ms = in_turns(timed, lambda: recipe(clip).array(), loop)
+        return Row(name, ms, OpenCv.name, loop_ms)
     row, times = Row(name, timed(lambda: recipe(clip).array())), {}
     # The GPU's peers take packed frames on the GPU alone, so the time to make those counts too.
-    given = frames if xp is np else xp.ascontiguousarray(xp.asarray(frames))
+    given = xp.ascontiguousarray(xp.asarray(frames))
     packing = 0 if given is frames else timed(lambda: xp.ascontiguousarray(xp.asarray(frames)))
-    peers: list[Any] = [OpenCv()] if xp is np else [Dali(), CvCuda()]
+    peers: list[Any] = [Dali(), CvCuda()]
     for peer in peers:
         able = all(hasattr(peer, operation[0]) for operation in operations)
         if able and (run := peer.prepare(operations, given, recipe(clip).shape)):
             times[peer.name] = packing + timed(run)
     if times:
         row.peer_ms, row.peer = min((ms, peer) for peer, ms in times.items())
-    if xp is not np and given is frames:
+    if given is frames:
         copy = xp.empty(recipe(clip).shape, np.uint8)
         row.floor_ms = timed(lambda: copy.data.copy_from_device(frames.data, copy.nbytes))
     return row
