@@ -168,8 +168,9 @@ def test_long_tracks_and_masks_in_the_text_itself_are_packed_and_lose_nothing():
     masks[1000:, 5:9] = 7
     clip = vl.Clip(np.zeros_like(masks))
     labelled = clip.with_points({"a": xy, "b": keyed}).with_masks(masks)
-    exec(code := script(labelled, vl.Recipe()), defined := {})
+    exec(code := vl.Lab(labelled).to_code(), defined := {})
     made = defined["make"](clip)
+    np.testing.assert_array_equal(made.points["a"], xy)
     assert made.points == labelled.points
     assert made.points.positions("b").out_of_shot[7]
     np.testing.assert_array_equal(made.masks, masks, strict=True)

@@ -1,6 +1,7 @@
 """The tracker, on stills that are shaken by a known motion and then compressed."""
 
 import threading
+import tracemalloc
 
 import cv2
 import numpy as np
@@ -146,6 +147,17 @@ def test_a_click_on_a_plain_edge_does_not_slide_along_it(tmp_path):
     result = shaken(cv2.GaussianBlur(still, (0, 0), 1), tmp_path / "a.mp4", seed=3, length=100)
     truth = result.truth([(180.0, 135)])
     assert errors(vl.track(vl.open(result.path), clicks(truth, 0)), truth).max() < 3
+
+
+def test_points_that_go_out_of_shot_keep_no_frames_in_memory(monkeypatch):
+    monkeypatch.setitem(vl.clip._CHUNK_BYTES, "cpu", 8 << 20)
+    clip, peaks = vl.demo().to("cpu")[:120].resize(640), []
+    for ends in ([105] * 7, range(15, 120, 15)):
+        tracemalloc.start()
+        vl.track(clip, {f"p{n}": {0: (170, 209), end: None} for n, end in enumerate(ends)})
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < peaks[0] + (16 << 20)
 
 
 def test_out_of_shot_is_kept(shake):

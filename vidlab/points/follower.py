@@ -152,7 +152,9 @@ class Follower:
             _CORE_MISMATCH, 2.5 * (1 - score) * continuing
         )
         good &= view.holds(poses) & is_plausible(poses, spacings) & (score > self.likeness[slots])
-        good &= near | (abs(np.log(contrast(seen) / contrast(self._last_seen[slots]))) < _CONTRAST)
+        if (good & ~near).any():
+            change = np.log(contrast(seen) / contrast(self._last_seen[slots]))
+            good &= near | (abs(change) < _CONTRAST)
         tints = view.tints(poses)
         good &= self._tints_fit(slots, tints, near)
         self._usual[slots[good]] += 0.05 * (1 - score - usual)[good]
@@ -189,10 +191,9 @@ class Follower:
             expected = start[slot] * _CORE
             expected[:, 2] += self._steps[slot]
             found = self._cores.search(slot, view, expected, reach)
-            rows = np.full(len(found) + 1, slot)
-            cores = self._cores[rows]
-            poses = cores.align(view, np.array([expected, *(p for _, p in found)]), rigid=True)
-            scores, poses = likeness(cores.values, view.sample(poses)), poses / _CORE
+            guesses = np.array([expected, *(pose for _, pose in found)])
+            poses, scores, _ = self._cores.tried(slot, view, guesses, rigid=True)
+            rows, poses = np.full(len(guesses), slot), poses / _CORE
             tints, near = view.tints(poses), np.hypot(*(poses - expected)[..., 2].T) < reach
             scores *= near & view.holds(poses) & self._tints_fit(rows, tints, near)
             best = [scores.argmax()]

@@ -33,7 +33,7 @@ _NOISE = 1.0  # levels, after smoothing; keeps a blank patch from matching by it
 _STEPS = 12
 
 
-class Picture(Protocol):
+class Searchable(Protocol):
     """What patches are cut from and looked for in."""
 
     @property
@@ -142,7 +142,7 @@ class Patches:
     hessians: Floats
 
     @classmethod
-    def cut(cls, view: Picture, poses: Floats) -> Patches:
+    def cut(cls, view: Searchable, poses: Floats) -> Patches:
         values = view.sample(poses)
         down, across = np.gradient(values.reshape(-1, _SIDE, _SIDE), axis=(1, 2))
         gradient = np.stack([across, down], axis=1).reshape(len(values), 2, -1)
@@ -176,7 +176,7 @@ class Patches:
         covariance = np.linalg.inv(self.hessians + np.diag(_DAMPING / 100 + _STIFFNESS))[:, :2, :2]
         return np.sqrt(np.linalg.eigvalsh(covariance)[:, 1]) * np.hypot(_NOISE / spread, 0.05) / 10
 
-    def align(self, view: Picture, poses: Floats, rigid: bool = False) -> Floats:
+    def align(self, view: Searchable, poses: Floats, rigid: bool = False) -> Floats:
         """The nearest poses that match. A rigid alignment only moves and turns them."""
         poses, moving = poses.copy(), np.arange(len(poses))
         solvers = np.linalg.inv(self.hessians + np.diag(_DAMPING + _STIFFNESS + rigid * _RIGIDITY))
@@ -197,8 +197,17 @@ class Patches:
                 break
         return poses
 
+    def tried(
+        self, row: int, view: Searchable, guesses: Floats, rigid: bool = False
+    ) -> tuple[Floats, Floats, Any]:
+        """One patch aligned from each guess: the poses, their likeness, and what is seen there."""
+        patches = self[np.full(len(guesses), row)]
+        poses = patches.align(view, guesses, rigid)
+        seen = view.sample(poses)
+        return poses, likeness(patches.values, seen), seen
+
     def search(
-        self, row: int, view: Picture, pose: Floats, reach: float
+        self, row: int, view: Searchable, pose: Floats, reach: float
     ) -> list[tuple[float, Floats]]:
         """The best few (score, pose) within `reach` pixels of a pose, at its turn and scale."""
         scale = max(np.sqrt(abs(np.linalg.det(pose[:, :2]))), 1e-3)
@@ -222,13 +231,12 @@ class Patches:
             cv2.circle(scores, peak, 3, (-1,), cv2.FILLED)
         return found
 
-    def best_look_alike(self, row: int, view: Picture, own: Floats) -> float:
+    def best_look_alike(self, row: int, view: Searchable, own: Floats) -> float:
         """How well a patch matches anywhere else on its own frame."""
         guesses = np.array([pose for _, pose in self.search(row, view, own, np.inf)] or [own])
-        patches = self[np.full(len(guesses), row)]
-        poses = patches.align(view, guesses)
+        poses, scores, _ = self.tried(row, view, guesses)
         elsewhere = np.hypot(*(poses - own)[..., 2].T) > 3
-        return float(likeness(patches.values, view.sample(poses))[elsewhere].max(initial=0))
+        return float(scores[elsewhere].max(initial=0))
 
 
 def _stretch(poses: Floats) -> Floats:

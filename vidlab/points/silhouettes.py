@@ -8,7 +8,7 @@ than a patch, so it has a say only once it has been seen to move over the ground
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -71,11 +71,14 @@ class _Keyed:
 
 
 class Silhouette:
+    """It holds no frame, which would keep that frame's whole chunk in memory."""
+
     def __init__(self, keyed: _Keyed, pose: Floats) -> None:
-        self._keyed, self._pose, self._spacing = keyed, pose, pose[0, 0]
+        self._pose, self._spacing = pose, pose[0, 0]
+        self._color, self._tolerance = keyed.color, keyed.tolerance
         self._patch = Patches.cut(keyed, pose[None])
         self._inside = self._patch.values[0] > 0.8 * self._patch.values.max()
-        self._given, self._shade = keyed.color, keyed.color - self._color_inside()
+        self._given, self._shade = keyed.color, keyed.color - self._color_inside(keyed.view)
         self._area = _areas(self._patch.values, pose[None])[0]
         self._rival = self._patch.best_look_alike(0, keyed, pose)
         self._step, self._drift = np.zeros((2, 2))
@@ -109,21 +112,20 @@ class Silhouette:
 
         `sureness` is 0 if the claim is only a guess. `ground` gives the picture's 2×3 motion.
         """
-        self._keyed, self._age = replace(self._keyed, view=view), self._age + 1
+        keyed, self._age = _Keyed(view, self._color, self._tolerance), self._age + 1
         was, claimed = self._pose[:, 2], np.column_stack([self._pose[:, :2], claim])
-        here = sureness and likeness(self._patch.values, self._keyed.sample(claimed[None]))[0]
+        here = sureness and likeness(self._patch.values, keyed.sample(claimed[None]))[0]
         if sureness > _CERTAIN and (here > _SURE or not self._moves):
             self._drift *= 0.9
-            self._move(claimed, whole=True)
+            self._move(keyed, claimed, whole=True)
             return None
-        if (found := self._find(anywhere=self._moves and not sureness)) is None:
+        if (found := self._find(keyed, anywhere=self._moves and not sureness)) is None:
             self._pose, self._step = claimed, np.zeros(2)
             # What it was last seen as may be half ground, so it is sought as it was given too.
-            keyed = self._keyed
-            self._keyed = replace(keyed, color=keyed.color + 0.1 * (self._given - keyed.color))
+            self._color = self._color + 0.1 * (self._given - self._color)
             return None
         score, pose = found
-        self._move(pose, whole=self._moves)
+        self._move(keyed, pose, whole=self._moves)
         fresh = self._age <= _FIRST_FRAMES
         if not self._moves:
             # A cover or a look-alike makes one jump, so later frames count for a pixel at most.
@@ -135,15 +137,13 @@ class Silhouette:
             return score, pose / (self._spacing, self._spacing, 1)
         return None
 
-    def _find(self, anywhere: bool) -> tuple[float, Floats] | None:
-        keyed, expected = self._keyed, self._pose.copy()
+    def _find(self, keyed: _Keyed, anywhere: bool) -> tuple[float, Floats] | None:
+        expected = self._pose.copy()
         expected[:, 2] += self._step
         for reach in (_AROUND + np.hypot(*self._step), np.inf)[: 1 + anywhere]:
             peaks = self._patch.search(0, keyed, expected, reach)
             guesses = np.array([expected, *(pose for score, pose in peaks if score > 0.5)])
-            patches = self._patch[np.zeros(len(guesses), np.int64)]
-            poses = patches.align(keyed, guesses)
-            scores = likeness(patches.values, seen := keyed.sample(poses))
+            poses, scores, seen = self._patch.tried(0, keyed, guesses)
             strayed = np.hypot(*(poses - expected)[..., 2].T)
             growth = abs(np.log(_areas(seen, poses) / self._area + 1e-9))
             bar = np.where(
@@ -160,17 +160,16 @@ class Silhouette:
                 return float(scores[best]), poses[best]
         return None
 
-    def _move(self, pose: Floats, whole: bool) -> None:
+    def _move(self, keyed: _Keyed, pose: Floats, whole: bool) -> None:
         """Its colour follows the light, and its area follows while nothing can be covering it."""
         step, self._pose = (pose - self._pose)[:, 2], pose
         self._step = step * (np.hypot(*(step - self._step)) < _AROUND)
         if whole:
-            self._area += 0.1 * (_areas(self._keyed.sample(pose[None]), pose[None])[0] - self._area)
-        color = (self._keyed.color + self._color_inside() + self._shade) / 2
-        self._keyed = replace(self._keyed, color=color)
+            self._area += 0.1 * (_areas(keyed.sample(pose[None]), pose[None])[0] - self._area)
+        self._color = (self._color + self._color_inside(keyed.view) + self._shade) / 2
 
-    def _color_inside(self) -> Floats:
-        return self._keyed.view.colors(self._pose[None])[0, self._inside].mean(axis=0)
+    def _color_inside(self, view: View) -> Floats:
+        return view.colors(self._pose[None])[0, self._inside].mean(axis=0)
 
 
 def _areas(seen: Any, poses: Floats) -> Floats:

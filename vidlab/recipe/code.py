@@ -165,6 +165,7 @@ class Writer:
     def _array(self, array: np.ndarray) -> str | tuple[str, list[tuple[str, Any]], str]:
         if array.size <= self._longest:
             return self._parts(array.tolist())
+        # Not `comparable`, which would hold a copy of every mask as floats.
         content = array.shape, array.dtype, hashlib.sha256(array.tobytes()).digest()
         name = self._stored.setdefault(content, f"table{len(self._stored) + 1}")
         self.data[name] = array
