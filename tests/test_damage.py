@@ -4,12 +4,14 @@ import io
 import re
 import warnings
 import wave
+from fractions import Fraction
 
 import numpy as np
 import pytest
 from videos import Video, numbers, packets_of
 
 import vidlab as vl
+from vidlab.errors import MediaError
 
 FASTSTART = {"movflags": "+faststart"}
 
@@ -120,3 +122,10 @@ def test_random_damage_gives_frames_or_an_error_and_the_next_file_reads(video, d
             except vl.VidlabError as error:
                 assert "bytes" in str(error) or "memory" in str(error)
     assert numbers(vl.open(good, device=device).numpy()) == video.shown
+
+
+def test_a_file_past_a_limit_is_refused_by_name(tmp_path):
+    np.save(wide := tmp_path / "wide.npy", np.zeros((1, 2, 16385), np.uint8))
+    for path in (wide, Video(size=(16400, 16), aspect=Fraction(4)).write(tmp_path)):
+        with pytest.raises(MediaError, match=f"{re.escape(path.name)}.*limit is 16384"):
+            vl.open(path)

@@ -1,7 +1,5 @@
 """The kernels suit a T4, which free notebook services lend."""
 
-import itertools
-
 import pytest
 
 from vidlab.render import kernel_cache
@@ -15,8 +13,8 @@ def test_kernels_compile_for_a_t4_and_fit_its_shared_memory(gpu, file):
 
     from vidlab.render.cuda_filter import HALOS, kernel_name, shared_bytes
 
-    variants = itertools.product([("linear", "affine"), ("cubic", "bent")], [False, True])
-    names = [kernel_name(*form, blurs) for form, blurs in variants if file == "filter.cu"]
+    variants = ("linear", "affine", False), ("cubic", "perspective", True), ("cubic", "bent", False)
+    names = [kernel_name(*variant) for variant in variants if file == "filter.cu"]
     source, options = kernel_cache.source(file), kernel_cache.OPTIONS
     binary, _ = cupy.cuda.compiler.compile_using_nvrtc(
         source, options, "75", name_expressions=names

@@ -149,14 +149,17 @@ def test_pin_takes_a_dot_to_its_target_and_back(device, count):
         _ = out.matrices
 
 
-@pytest.mark.parametrize(("spread", "push"), [(300, 30), (40, 12), (6, 3)])
+@pytest.mark.parametrize(
+    ("side", "spread", "push"), [(3, 300, 30), (3, 40, 12), (3, 6, 3), (8, 12, 3), (16, 20, 4)]
+)
 @pytest.mark.parametrize("tilt", [0, 4e-4])
-def test_pin_samples_every_pixel_where_to_source_says(device, spread, push, tilt):
+def test_pin_samples_every_pixel_where_to_source_says(device, side, spread, push, tilt):
     from scipy.ndimage import map_coordinates
 
     random, frames = np.random.default_rng(spread), noise(1, 357, 645)
-    grid = np.mgrid[-1:2, -1:2].reshape(2, -1).T + random.uniform(-0.2, 0.2, (9, 2))
-    points = dict(zip("abcdefghi", (320, 180) + grid * (spread, spread / 2), strict=True))
+    grid = np.argwhere(np.ones((side, side))) - (side - 1) / 2
+    places = (320, 180) + (grid + random.uniform(-0.2, 0.2, grid.shape)) * (spread, spread / 2)
+    points = {f"p{number}": xy for number, xy in enumerate(places)}
     pin = vl.Pin({name: xy + random.uniform(-push, push, 2) / 3 for name, xy in points.items()})
     recipe = vl.Recipe(pin, vl.Warp([(1, 0, 0), (0, 1, 0), (tilt, 0, 1)]), fill="reflect")
     out = recipe(vl.Clip(frames).to(device).with_points(points))
@@ -164,6 +167,14 @@ def test_pin_samples_every_pixel_where_to_source_says(device, spread, push, tilt
     planes = frames[0].transpose(2, 0, 1).astype(float)
     wanted = [map_coordinates(plane, (y, x), order=1, mode="mirror") for plane in planes]
     assert gap(out.numpy()[0], np.dstack(wanted)) <= 1
+
+
+def test_a_pinned_and_blurred_frame_does_not_depend_on_the_others(device):
+    clip = vl.Clip(noise(2, 200, 300)).to(device).with_points({"a": (90, 80), "b": (99, 85)})
+    clip = clip.with_points({"c": (80, 99), "d": (104, 101)})
+    pin = vl.Pin({"a": (92, 80), "b": (99, 85), "c": (80, 99), "d": (104, 101)})
+    out = vl.Recipe(pin, vl.GaussianBlur([1, 9]))(clip)
+    assert np.array_equal(out[:1].numpy(), out.numpy()[:1])
 
 
 @pytest.mark.parametrize("interpolation", ["linear", "cubic"])

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from vidlab import devices
@@ -13,6 +15,7 @@ from vidlab.files import PathLike
 from vidlab.history import Made
 from vidlab.media.location import Location
 from vidlab.media.memory import NpySource
+from vidlab.recipe.passes import checked_size
 from vidlab.timing import VideoTiming, even_timing
 
 
@@ -37,7 +40,9 @@ def open(source: PathLike | bytes, *, device: str = "auto", fps: float | None = 
 
     stills = ImageFolder(path) if path.is_dir() else NpySource(path)
     timing = even_timing(stills.length, 30 if fps is None else fps)
-    return Clip.holding(Contents.of(stills, devices.resolve(device), timing, made))
+    device = devices.resolve(device)
+    with _within_limits(str(path)):
+        return Clip.holding(Contents.of(stills, device, timing, made))
 
 
 def demo(*, device: str = "auto") -> Clip:
@@ -58,9 +63,20 @@ def _open_video(where: Path | bytes, device: str, fps: float | None, made: Made)
     device = devices.resolve(device)
     video = Video(Location(where))
     timing = VideoTiming(video.length, video.index.fps, video)
-    stored = Contents.of(VideoSource(video), device, timing, made)._replace(video=video)
+    with _within_limits(video.location.name):
+        checked_size(video.shown_size)
+        stored = Contents.of(VideoSource(video), device, timing, made)._replace(video=video)
     if video.shown_size == stored.size:
         return Clip.holding(stored)
     # Non-square pixels are part of how the file is stored, and no step of the user's.
     shown = Clip.holding(stored).resize(*video.shown_size).contents
     return Clip.holding(shown._replace(route=stored.route, made=made))
+
+
+@contextmanager
+def _within_limits(name: str) -> Iterator[None]:
+    """What is past a limit here is the file's fault, and often a damaged header's."""
+    try:
+        yield
+    except BadValueError as error:
+        raise MediaError(f"cannot read {name}: {error}") from None

@@ -30,7 +30,7 @@ def positions(spec: Filter, row: int) -> Any:
     cells = dense.reshape(len(dense) // _CELL, _CELL, -1, _CELL, 2).swapaxes(1, 2)
     rough, within = np.argwhere(_is_rough(nodes)), _grid(*[np.arange(_CELL) / _CELL] * 2)
     for some in _parts(rough, _CELL * _CELL):
-        indices = (_CELL * some[:, None, ::-1] + within.reshape(-1, 2)).astype(np.float32)
+        indices = _CELL * some[:, None, ::-1] + within.reshape(-1, 2)
         cells[*some.T] = _exact(spec, row, indices).reshape(-1, *within.shape)
     if spec.fill == "reflect":
         periods = np.maximum(2 * np.array(spec.source_size, np.float32) - 2, 1e-6)

@@ -42,9 +42,11 @@ _launches: weakref.WeakKeyDictionary[Filter, _Launch] = weakref.WeakKeyDictionar
 
 def launchable(spec: Pass) -> tuple[Pass, ...]:
     """The pass as one that the kernels can do in one go, or else as two."""
-    if isinstance(spec, Filter) and spec.warp is not None and spec.largest_radius > HALOS[-1]:
-        return spec.split
-    return (spec,)
+    if not isinstance(spec, Filter) or spec.warp is None:
+        return (spec,)
+    # A bend is worked out about each tile's middle, so a halo would differ from the next tile.
+    fused = HALOS[-1] if spec.bend is None else 0
+    return spec.split if spec.largest_radius > fused else (spec,)
 
 
 def apply(spec: Filter, sources: Ints, outputs: Ints, gpu: int) -> None:
@@ -74,7 +76,7 @@ class _Launch:
         # One buffer for the three tables, as each upload has a fixed cost.
         self._row_bytes = (
             _ROW.itemsize,
-            16 * (pins + 6) * (pins > 0),
+            48 * (pins + 3) * (pins > 0),
             8 * weight_count * (spec.blur is not None),
         )
         self._starts = list(itertools.accumulate((count * n for n in self._row_bytes), initial=0))
@@ -87,10 +89,9 @@ class _Launch:
             bends = (
                 self._tables[self._starts[1] : self._starts[2]].view(np.float32).reshape(count, -1)
             )
-            bends[:, :9], bends[:, 12:] = (
-                spec.to_bend.reshape(count, 9),
-                spec.bend.reshape(count, -1),
-            )
+            table, doubles = spec.bend.reshape(count, -1), 12 + 4 * pins
+            bends[:, :9], bends[:, 12:doubles] = spec.to_bend.reshape(count, 9), table[:, :-12]
+            bends[:, doubles:].view(np.float64)[:] = table
         if spec.blur is not None:
             rows["radius"], rows["mix"] = spec.blur[:, 2], spec.blur[:, 3]
             rows["halo"] = _HALO_BY_RADIUS.take(rows["radius"], mode="clip")

@@ -16,7 +16,7 @@ OPTIONS = ("--std=c++17", "--device-as-default-execution-space")
 _HEADERS = {
     "convert.cu": ("common.cuh",),
     "cover.cu": ("common.cuh",),
-    "filter.cu": ("common.cuh", "batch.cuh", "sample.cuh", "warp.cuh"),
+    "filter.cu": ("common.cuh", "batch.cuh", "sample.cuh", "bend.cuh", "warp.cuh"),
     "move.cu": ("common.cuh", "batch.cuh", "sample.cuh"),
     "wide_blur.cu": ("common.cuh", "batch.cuh"),
 }

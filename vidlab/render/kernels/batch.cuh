@@ -14,7 +14,7 @@ struct Row {
 struct Batch {
     const Row* rows;
     const float* weights;  // for each frame, across and then down, from the centre outwards
-    const float* bends;    // for each frame, the matrix to the bend and then its table
+    const float* bends;    // for each frame, as bend.cuh reads them
     int weight_count, pin_count;
     int source_width, source_height, width, height;
     int border;

@@ -68,6 +68,12 @@ struct Staged {
     DEVICE uint4 four(int x, int y) const { return {tap(x, y), tap(x + 1, y), tap(x + 2, y), tap(x + 3, y)}; }
 };
 
+template <bool DIVIDES>
+DEVICE float2 project(const float* m, float x, float y) {
+    const float scale = DIVIDES ? 1 / fmaf(m[7], y, fmaf(m[6], x, m[8])) : 1;
+    return {scale * fmaf(m[1], y, fmaf(m[0], x, m[2])), scale * fmaf(m[4], y, fmaf(m[3], x, m[5]))};
+}
+
 DEVICE float held(float position) { return fminf(fmaxf(position, -FAR), FAR); }
 
 struct Split {

@@ -6,37 +6,19 @@ constexpr int PREFETCH_BLOCKS = 700;  // about as many as a large card runs at o
 
 enum MapKind { AFFINE, PERSPECTIVE, BENT };
 
-template <bool DIVIDES>
-DEVICE float2 project(const float* m, float x, float y) {
-    const float scale = DIVIDES ? 1 / fmaf(m[7], y, fmaf(m[6], x, m[8])) : 1;
-    return {scale * fmaf(m[1], y, fmaf(m[0], x, m[2])), scale * fmaf(m[4], y, fmaf(m[3], x, m[5]))};
-}
-
 // From an output index to a source index.
 template <int KIND>
 struct Map {
     float m[9];
-    const float* bend;
-    int pins;
+    const Bend bend;
 
-    DEVICE Map(const Batch& batch) : pins(batch.pin_count) {
+    DEVICE Map(const Batch& batch) : bend(batch) {
         for (int i = 0; i < 9; ++i) m[i] = batch.row().sampling[i];
-        bend = batch.bends + blockIdx.z * 4 * (pins + 6);
     }
 
     DEVICE float2 operator()(float x, float y) const {
-        if (KIND != BENT) return project<KIND == PERSPECTIVE>(m, x, y);
-        const float2 p = project<true>(bend, x, y);
-        const float4* rows = (const float4*)bend + 3;
-        const float4 one = rows[pins], along = rows[pins + 1], down = rows[pins + 2];
-        float u = one.z + along.z * p.x + down.z * p.y, v = one.w + along.w * p.x + down.w * p.y;
-        for (int k = 0; k < pins; ++k) {
-            const float4 pin = __ldg(rows + k);
-            const float squared = (p.x - pin.x) * (p.x - pin.x) + (p.y - pin.y) * (p.y - pin.y) + 1e-30f;
-            const float radial = squared * logf(squared);
-            u += pin.z * radial, v += pin.w * radial;
-        }
-        return project<true>(m, u, v);
+        const float2 at = KIND == BENT ? bend(x, y) : float2{x, y};
+        return project<KIND != AFFINE>(m, at.x, at.y);
     }
 };
 
@@ -138,6 +120,7 @@ DEVICE int warp_tile(const Batch& batch, int halo, u32* tile) {
     else if (t == THREADS - 1)
         shared_footprint = footprint(map, max(left, 0), max(top, 0), min(left + pitch, batch.width) - 1,
                                      min(top + rows, batch.height) - 1);
+    if (KIND == BENT && t >= THREADS - 32) map.bend.prepare(left + pitch / 2, top + rows / 2);
     __syncthreads();
     const Footprint seen = shared_footprint;
     if (seen.width && frame.border == CONSTANT &&
