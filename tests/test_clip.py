@@ -148,3 +148,13 @@ def test_import_leaves_large_libraries_unloaded():
     }
     code = f"import sys, vidlab; assert not {heavy} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("shape", [(3, 1300, 1201), (90, 301, 203), (6, 1, 1)])
+def test_host_arrays_of_any_layout_reach_the_gpu_and_come_back(gpu, shape):
+    frames = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+    picks = [2, 0, 2, *range(1, shape[0], 2)]
+    for layout in (frames, frames[..., ::-1], frames[::-1, ::2, ::-1], frames[..., :1]):
+        clip, wanted = vl.Clip(layout).to(gpu), np.broadcast_to(layout, (*layout.shape[:3], 3))
+        assert np.array_equal(clip.numpy(), wanted)
+        assert np.array_equal(clip[picks].numpy(), wanted[picks])

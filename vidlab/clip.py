@@ -289,10 +289,11 @@ class Clip:
         """All frames as a new NumPy array of shape (F, H, W, 3)."""
         if self.device == "cpu":
             return self._render()
-        frames = devices.empty_pixels(self.shape, "cpu")
-        start = 0
+        from vidlab.transfer import to_host
+
+        frames, start = devices.empty_pixels(self.shape, "cpu"), 0
         for chunk in self.chunks(copy=False):
-            chunk.get(out=frames[start : (start := start + len(chunk))])
+            to_host(chunk, frames[start : (start := start + len(chunk))])
         return frames
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

@@ -124,7 +124,11 @@ def empty_pixels(shape: tuple[int, ...], device: str) -> DeviceArray:
 
 
 def to_host(array: DeviceArray) -> Pixels:
-    return array if isinstance(array, np.ndarray) else array.get()
+    if isinstance(array, np.ndarray):
+        return array
+    from vidlab import transfer
+
+    return transfer.to_host(array)
 
 
 def _too_large(needed: int, free: int | None, where: str) -> DeviceError:

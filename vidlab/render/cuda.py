@@ -11,15 +11,15 @@ from typing import Any
 import cupy
 import numpy as np
 
-from vidlab import devices
-from vidlab.arrays import Ints, Size
+from vidlab import devices, transfer
+from vidlab.arrays import DeviceArray, Ints, Size
 from vidlab.media.memory import ArraySource
 from vidlab.parallel import Task, run_all
 from vidlab.picture import Surface
 from vidlab.recipe.passes import Cover, Pass, Resample
 from vidlab.render import cuda_convert, cuda_filter
 from vidlab.render.jobs import Job, Pictures, join_chains, readings
-from vidlab.render.kernel_cache import MAX_FRAMES_A_LAUNCH, upload
+from vidlab.render.kernel_cache import MAX_FRAMES_A_LAUNCH
 
 SCRATCH_BYTES = 1 << 30  # for frames between passes; more are rendered in several waves
 
@@ -73,8 +73,15 @@ def _scratch(count: int, size: Size) -> tuple[cupy.ndarray, Ints]:
     return memory, _addresses(memory, np.arange(count))
 
 
-def _view(job: Job, device: str) -> cupy.ndarray | None:
-    return job.source.view(device) if isinstance(job.source, ArraySource) else None
+def _view(job: Job, device: str) -> DeviceArray | None:
+    """The source's frames, if they are an array on this GPU or on the host."""
+    if not isinstance(job.source, ArraySource):
+        return None
+    return job.source.view("cpu" if job.source.device == "cpu" else device)
+
+
+def _is_packed_on_gpu(view: DeviceArray) -> bool:
+    return isinstance(view, cupy.ndarray) and view[0].flags.c_contiguous
 
 
 def _first_cut(job: Job) -> tuple[Resample, tuple[Pass, ...]]:
@@ -96,11 +103,15 @@ def _gather(jobs: Sequence[Job], out: cupy.ndarray, device: str) -> list[_Frames
             to_read.append(
                 (job, cuda_convert.Converter(cut, devices.gpu_number(device)), addresses)
             )
-        elif view[0].flags.c_contiguous:
+        elif _is_packed_on_gpu(view):
             gathered.append(_Frames(_addresses(view, job.numbers), job.passes or (cut,), outputs))
         else:
-            packed = cupy.ascontiguousarray(view[job.numbers])
-            addresses = _addresses(packed, np.arange(len(packed)))
+            numbers, rows = np.unique(job.numbers, return_inverse=True)
+            if isinstance(view, np.ndarray):
+                packed = transfer.to_gpu(view, numbers)
+            else:
+                packed = cupy.ascontiguousarray(view[numbers])
+            addresses = _addresses(packed, rows)
             gathered.append(_Frames(addresses, job.passes or (cut,), outputs, packed))
     if to_read:
         _read(to_read, device)
@@ -121,7 +132,8 @@ def _read(work: list[tuple[Job, cuda_convert.Converter, Ints]], device: str) -> 
                     address, stream, more = samples
                 else:
                     with caller:
-                        uploaded = upload(np.concatenate([plane.ravel() for plane in samples]))
+                        uploaded = cupy.cuda.alloc(sum(plane.nbytes for plane in samples))
+                    transfer.write(uploaded, samples, caller)
                     address, stream, more = uploaded.ptr, caller, False
                 pairs += [(address, outputs[row]) for row in rows]
                 if more:
@@ -178,6 +190,6 @@ def _scratch_bytes(job: Job, device: str) -> int:
     sizes = [part.size for each in job.passes for part in cuda_filter.launchable(each)][:-1]
     if view is None and job.passes and not isinstance(job.passes[0], Resample):
         sizes.append(job.source.size)
-    elif view is not None and not view[0].flags.c_contiguous:
+    elif view is not None and not _is_packed_on_gpu(view):
         sizes += [job.source.size] * 2
     return sum(3 * width * height for width, height in sizes)
