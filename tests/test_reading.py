@@ -107,6 +107,18 @@ def test_a_video_reads_as_a_player_shows_it(written, device):
         assert np.array_equal(clip[frame : frame + 1].numpy()[0], frames[frame])
 
 
+def test_closed_groups_are_the_packets_that_the_demuxer_gives(written):
+    stored = vl.open(written[1], device="cpu").video
+    for group in range(len(stored.index.starts) - 1 if stored.index.timed else 0):
+        wanted, got = list(stored.packets(group)), stored.closed_group(group)
+        if any(packet.pts < wanted[0].pts for packet in wanted):
+            assert got is None
+        else:
+            assert [(bytes(p), p.is_keyframe) for p in got] == [
+                (bytes(p), p.is_keyframe) for p in wanted
+            ]
+
+
 def test_the_devices_agree(written, gpu):
     path = written[1]
     assert gap(*(vl.open(path, device=each).numpy() for each in ("cpu", gpu))) <= 2

@@ -70,17 +70,28 @@ def headers_of(keyframe: av.Packet[Any], context: av.CodecContext) -> av.Packet[
 
     It decodes to a frame that is described alike, in a tenth of the time.
     """
-    setup, data = context.extradata or b"", memoryview(keyframe)
-    if context.name != "h264" or len(setup) < 5 or setup[0] != 1:
+    found = idr_slice(keyframe, context.name, context.extradata)
+    if found is None:
         return keyframe
+    (start, body, length), data = found, memoryview(keyframe)
+    kept = data[body : body + min(length, _SLICE_BYTES)]
+    return av.Packet(b"".join([data[:start], len(kept).to_bytes(body - start), kept]))
+
+
+def idr_slice(
+    packet: av.Packet[Any], codec: str, setup: bytes | None
+) -> tuple[int, int, int] | None:
+    """The start, body and length of the first IDR slice, in H.264 as MP4 stores it."""
+    if codec != "h264" or not setup or len(setup) < 5 or setup[0] != 1:
+        return None
+    data = memoryview(packet)
     width, start = 1 + (setup[4] & 3), 0  # each unit starts with its length, in `width` bytes
     while start + width < len(data):
         body, length = start + width, int.from_bytes(data[start : start + width])
         if data[body] & 31 == _H264_IDR:
-            kept = data[body : body + min(length, _SLICE_BYTES)]
-            return av.Packet(b"".join([data[:start], len(kept).to_bytes(width), kept]))
+            return start, body, length
         start = body + length
-    return keyframe
+    return None
 
 
 def sequence_header(keyframe: av.Packet[Any], codec: str) -> bytes | None:

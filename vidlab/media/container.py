@@ -6,7 +6,7 @@ import itertools
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO, Literal, TypeAlias
 
 import av
 from av.container import InputContainer
@@ -15,6 +15,7 @@ from av.video.stream import VideoStream
 
 from vidlab.arrays import Ints
 from vidlab.errors import MediaError
+from vidlab.files import file_errors
 from vidlab.media.location import Location, is_picture
 
 _BATCH_BYTES = 16 << 20
@@ -22,6 +23,8 @@ _OVERSHOOT = 600  # packets to look through after a seek that may have landed ea
 _NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw these text files
 # PyAV 18 refuses a file whose title is not UTF-8; 19 reads it, and has no such option.
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
+
+Entry: TypeAlias = tuple[int, int, bool]  # a packet's first byte, its end, and if it is a keyframe
 
 
 @dataclass(frozen=True)
@@ -128,6 +131,10 @@ class Demuxer:
                 break
         return packets
 
+    def listed(self, span: slice) -> list[Entry]:
+        """What the container's own table says of these packets."""
+        return [(e.pos, e.pos + e.size, e.is_keyframe) for e in self.stream.index_entries[span]]
+
     def _seek(self, keyframes: Keyframes, group: int) -> int:
         """Go to a keyframe or to the start, and say which packet comes next."""
         target, field = int(keyframes.packets[group]), keyframes.field
@@ -164,6 +171,24 @@ class Demuxer:
             self.close()
             self._open()
         self._position = None
+
+
+def listed_packets(location: Location, entries: list[Entry]) -> list[av.Packet[Any]]:
+    """The packets, without times, in one read; none if they are far apart or not all there.
+
+    A demuxer gives up the interpreter's lock at each packet, and on a busy host is slow to get it.
+    """
+    first, end = min(entry[0] for entry in entries), max(entry[1] for entry in entries)
+    if not (0 <= first < end <= min(first + _BATCH_BYTES, location.size)):
+        return []
+    with location.open() as file, file_errors("read", location.name):
+        file.seek(first)
+        data = memoryview(file.read(end - first))
+    packets = []
+    for start, stop, is_keyframe in entries:
+        packets.append(packet := av.Packet(data[start - first : stop - first]))
+        packet.is_keyframe = is_keyframe
+    return packets if all(packet.size for packet in packets) else []
 
 
 def _whole_packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet[Any]]:

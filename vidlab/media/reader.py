@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import threading
 import warnings
 from collections import Counter, deque
 from collections.abc import Generator, Iterator
@@ -29,9 +28,6 @@ _MIN_RUN = 12  # frames; shorter groups are read several at a time
 # A decoder takes 50 ms to start, in which one at work gives about 70 million pixels.
 _PIXELS_THAT_REPAY_A_DECODER = 100e6
 
-_SLOW_READ_SECONDS = 0.02
-
-_reading = threading.Lock()
 _pixels_asked: Counter[nvdec.Kind] = Counter()
 
 
@@ -138,8 +134,7 @@ class VideoSource(Source):
     def _closed_packets(self, groups: list[int]) -> Iterator[av.Packet[Any]]:
         """Up to the first group that is open."""
         for group in groups:
-            packets = _read_in_turn(self.video, group)
-            if min(packets, key=lambda packet: packet.pts or 0) is not packets[0]:
+            if (packets := self.video.closed_group(group)) is None:
                 self._has_open_groups = True
                 return
             yield from packets
@@ -205,17 +200,6 @@ class VideoSource(Source):
                 break
             held = picture
         return concealed
-
-
-def _read_in_turn(video: Video, group: int) -> list[av.Packet[Any]]:
-    """Threads that demux at once trade the interpreter's lock at each packet, and all finish late.
-
-    A thread that has waited long goes ahead, since the delay is then the disk's.
-    """
-    with contextlib.ExitStack() as turn:
-        if _reading.acquire(timeout=_SLOW_READ_SECONDS):
-            turn.callback(_reading.release)
-        return list(video.packets(group))
 
 
 def _stretches(numbers: list[int]) -> list[list[int]]:

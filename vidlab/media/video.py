@@ -8,7 +8,7 @@ import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,14 +17,17 @@ import numpy as np
 
 from vidlab.arrays import Floats, Ints, Size, frozen
 from vidlab.errors import MediaError
-from vidlab.media.coding import coding_of, headers_of, sequence_header
-from vidlab.media.container import Demuxer
+from vidlab.media.coding import coding_of, headers_of, idr_slice, sequence_header
+from vidlab.media.container import Demuxer, listed_packets
 from vidlab.media.index import NONE, build_index, table_times
 from vidlab.media.location import Location
 from vidlab.media.software import CodecSetup, SoftwareDecoder
 
 MAX_OPEN_FILES = 64
 _PROBE_PACKETS = 1000
+_SLOW_READ_SECONDS = 0.02
+
+_demuxing = threading.Lock()
 
 
 class Order(NamedTuple):
@@ -103,6 +106,19 @@ class Video:
             batch = self._read(group, start, stop)
             start += len(batch)
             yield from batch
+
+    def closed_group(self, group: int) -> list[av.Packet[Any]] | None:
+        """A group's packets without their times, or None if it is open."""
+        index, setup = self.index, self.setup
+        if setup.codec == "h264" and index.keyframes.landmarks is None:
+            with self.demuxer() as demuxer:
+                entries = demuxer.listed(index.span(group))
+            packets = listed_packets(self.location, entries)
+            if packets and idr_slice(packets[0], setup.codec, setup.attributes.get("extradata")):
+                return packets
+        with _in_turn():
+            packets = list(self.packets(group))
+        return packets if min(packets, key=lambda each: each.pts or 0) is packets[0] else None
 
     def _read(self, group: int, start: int, stop: int) -> list[av.Packet[Any]]:
         with self.demuxer() as demuxer:
@@ -241,6 +257,18 @@ class Video:
         """When a frame is due on the container's clock, which the sound shares."""
         start = self._display_stamps[0] * self.index.tick if self.index.timed else 0
         return float(start + self.times[frame])
+
+
+@contextmanager
+def _in_turn() -> Iterator[None]:
+    """Threads that demux at once trade the interpreter's lock at each packet, and all finish late.
+
+    A thread that has waited long goes ahead, since the delay is then the disk's.
+    """
+    with ExitStack() as turn:
+        if _demuxing.acquire(timeout=_SLOW_READ_SECONDS):
+            turn.callback(_demuxing.release)
+        yield
 
 
 class _OpenFiles:
