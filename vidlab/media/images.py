@@ -12,6 +12,9 @@ from vidlab.files import file_errors
 from vidlab.media.location import PICTURE_SUFFIXES, is_picture
 from vidlab.media.memory import StillSource
 from vidlab.media.pictures import read_picture
+from vidlab.parallel import core_count
+
+_PIXELS_THAT_REPAY_A_THREAD = 2_000_000  # where a GPU renders, and threads only decode
 
 
 class _PictureSeries(StillSource):
@@ -19,6 +22,10 @@ class _PictureSeries(StillSource):
         self.length = length
         height, width, _ = self._read(0).shape
         self.size = width, height
+
+    def workers(self, frames: int, device: str) -> int | None:
+        repaid = 1 + frames * self.size[0] * self.size[1] // _PIXELS_THAT_REPAY_A_THREAD
+        return None if device == "cpu" else min(repaid, core_count())
 
     def _name(self, number: int) -> str:
         raise NotImplementedError
