@@ -81,7 +81,7 @@ def _view(job: Job, device: str) -> DeviceArray | None:
 
 
 def _is_packed_on_gpu(view: DeviceArray) -> bool:
-    return isinstance(view, cupy.ndarray) and view[0].flags.c_contiguous
+    return isinstance(view, cupy.ndarray) and view.strides[1:] == (3 * view.shape[2], 3, 1)
 
 
 def _first_cut(job: Job) -> tuple[Resample, tuple[Pass, ...]]:
