@@ -8,7 +8,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from typing import Any, TypeAlias, TypeVar
 
@@ -16,7 +16,12 @@ Task: TypeAlias = Generator[Any, None, None]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_pool_numbers = itertools.count()
+
+class _Lent(threading.local):
+    pool: ThreadPoolExecutor | None = None
+
+
+_pool_numbers, _lent = itertools.count(), _Lent()
 
 
 def core_count() -> int:
@@ -61,9 +66,11 @@ def run_all(
         started.set()
     if helpers < 1:
         return work()
-    with threads(helpers) as pool:
+    futures = []
+    with nullcontext(_lent.pool) if _lent.pool else threads(helpers) as pool:
         try:
-            futures = [pool.submit(work) for _ in range(helpers)]
+            for _ in range(helpers):
+                futures.append(pool.submit(work))
             started.set()
             work()
             for future in futures:
@@ -71,6 +78,7 @@ def run_all(
         finally:
             stop.set()
             started.set()
+            wait(futures)
 
 
 def each_on_threads(
@@ -118,6 +126,13 @@ def threads(
         for thread in threading.enumerate():
             if thread.name.startswith(f"{name}_") and thread is not threading.current_thread():
                 _join(thread)
+
+
+@contextmanager
+def threads_with_helpers(count: int, helpers: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool whose calls of `run_all` share lasting helpers, and start none of their own."""
+    with threads(helpers) as lent, threads(count, lambda: setattr(_lent, "pool", lent)) as pool:
+        yield pool
 
 
 def _join(thread: threading.Thread) -> None:

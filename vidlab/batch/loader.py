@@ -23,13 +23,14 @@ from vidlab.batch.staging import Stager
 from vidlab.clip import Clip
 from vidlab.errors import BadValueError, MediaError, about, brief
 from vidlab.files import PathLike
-from vidlab.parallel import threads
+from vidlab.parallel import core_count, threads_with_helpers
 from vidlab.recipe.recipe import Recipe
 from vidlab.recipe.scene import checked_seed
 
 _AHEAD = 3  # batches
 _BYTES_AT_ONCE, _MAX_AT_ONCE = 512 << 20, 8
 _THREADS = 3  # with fewer, the decode engines would rest at the end of each
+_DECODERS = 8  # that one batch may keep busy, however few the cores
 
 Finish: TypeAlias = Callable[[], Batch]
 
@@ -155,7 +156,7 @@ class Loader:
             yield from self._from_memory(groups)
             return
         waiting: deque[tuple[list[Item], Future[Finish]]] = deque()
-        with threads(_THREADS) as pool:
+        with threads_with_helpers(_THREADS, _THREADS * max(core_count(), _DECODERS)) as pool:
             try:
                 for group in groups:
                     waiting.append((group, pool.submit(self._prepare, group)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,6 +29,8 @@ _FLIP_CODES = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}
 _BAND_ROWS = 32
 _MAX_REFLECTIONS = 16
 _CACHE_BYTES = 8 << 20
+# Of one frame. More threads on small frames would only queue for the interpreter's lock.
+_FEW_THREADS, _PIXELS_A_THREAD = 8, 7000
 
 
 def render(jobs: Sequence[Job], out: Pixels) -> None:
@@ -56,6 +59,8 @@ def render(jobs: Sequence[Job], out: Pixels) -> None:
             yield
 
     runs, workers = readings(jobs, "cpu")
+    pixels = max(math.prod(part.size) for job in jobs for part in (job.source, *job.passes))
+    workers = min(workers, max(_FEW_THREADS, math.ceil(pixels / _PIXELS_A_THREAD)))
     slots, tasks = [job.slots.tolist() for job in jobs], []
     for place, pictures in runs:
         # A few long runs, as from a file with few keyframes, would leave cores idle.
