@@ -176,7 +176,7 @@ class Demuxer:
 def listed_packets(location: Location, entries: list[Entry]) -> list[av.Packet[Any]]:
     """The packets, without times, in one read; none if they are far apart or not all there.
 
-    A demuxer gives up the interpreter's lock at each packet, and on a busy host is slow to get it.
+    Threads can do this side by side, where they must take turns to demux.
     """
     first, end = min(entry[0] for entry in entries), max(entry[1] for entry in entries)
     if not (0 <= first < end <= min(first + _BATCH_BYTES, location.size)):
