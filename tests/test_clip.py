@@ -150,7 +150,8 @@ def test_import_leaves_large_libraries_unloaded():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@pytest.mark.parametrize("shape", [(3, 1300, 1201), (90, 301, 203), (6, 1, 1)])
+# A frame larger than one piece of a transfer, and many frames that fill several.
+@pytest.mark.parametrize("shape", [(3, 1700, 1701), (120, 301, 203), (6, 1, 1)])
 def test_host_arrays_of_any_layout_reach_the_gpu_and_come_back(gpu, shape):
     frames = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
     picks = [2, 0, 2, *range(1, shape[0], 2)]

@@ -109,7 +109,9 @@ def test_a_video_reads_as_a_player_shows_it(written, device):
 
 def test_closed_groups_are_the_packets_that_the_demuxer_gives(written):
     stored = vl.open(written[1], device="cpu").video
-    for group in range(len(stored.index.starts) - 1 if stored.index.timed else 0):
+    if not stored.index.timed:
+        pytest.skip("without times, no group is read whole")
+    for group in range(len(stored.index.starts) - 1):
         wanted, got = list(stored.packets(group)), stored.closed_group(group)
         if any(packet.pts < wanted[0].pts for packet in wanted):
             assert got is None

@@ -230,7 +230,7 @@ def test_a_point_in_use_is_kept_and_its_step_named(clip, step):
     assert lab.clip is clip
 
 
-@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.filterwarnings("error", "ignore:Deprecated in traitlets:DeprecationWarning")
 def test_a_far_point_is_sent_as_a_finite_number(clip):
     page = Page(vl.Lab(clip.with_points({"tip": np.full((60, 2), 1e100)})))
     run = {"start": 0, "count": 1, "width": 32, "quality": 80, "source": True, "trail": 0}
