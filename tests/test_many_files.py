@@ -78,6 +78,37 @@ def test_a_run_killed_half_way_and_run_again_equals_a_clean_one(many, tmp_path):
     assert contents(tmp_path) == clean
 
 
+@pytest.mark.parametrize("replaces", [False, True])
+def test_wherever_a_run_is_killed_the_next_equals_a_clean_one(tmp_path, monkeypatch, replaces):
+    (inputs := tmp_path / "in" / "deep").mkdir(parents=True)
+    Video(count=2).write(inputs)
+    (inputs / "video.csv").write_text("frame,name,x,y\n0,a,1,1\n")
+    (out := tmp_path / "out").mkdir()
+    options = {"points": "{stem}.csv", "pad": True, "overwrite": replaces, "device": "cpu"}
+    if replaces:
+        assert states(vl.Recipe(), inputs.parent, out, **options) == ["rendered"]
+    left_behind = []
+
+    def watched(change):
+        def call(*arguments, **keywords):
+            left_behind.append(contents(out))
+            return change(*arguments, **keywords)
+
+        return call
+
+    with monkeypatch.context() as patch:
+        for name in ("mkdir", "rmdir", "unlink", "replace", "fsync"):
+            patch.setattr(os, name, watched(getattr(os, name)))
+        assert states(SPIN, inputs.parent, out, **options) == ["rendered"]
+    assert len(left_behind) > 10
+    for number, files in enumerate(left_behind):
+        (killed := tmp_path / f"killed{number}").mkdir()
+        for name, data in sorted(files.items()):
+            (killed / name).mkdir() if data is False else (killed / name).write_bytes(data)
+        assert not vl.render_files(SPIN, inputs.parent, killed, **options).failed
+        assert contents(killed) == contents(out)
+
+
 CLUSTER = """
 import sys
 from ray.cluster_utils import Cluster

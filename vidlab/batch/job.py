@@ -109,8 +109,10 @@ class Job:
             if result.points:
                 result.points.save(drafts / table.name, self.points_format)
             outputs = {path.name: _fingerprint(path) for path in sorted(drafts.iterdir())}
-            with atomic_write(record_path) as draft:
+            # Among the drafts, where the next run clears what a killed one left.
+            with atomic_write(drafts / record_path.name) as draft:
                 draft.write_text(json.dumps(made_from | {"outputs": outputs}))
+            (drafts / record_path.name).replace(record_path)
             video.parent.mkdir(parents=True, exist_ok=True)
             if table.name not in outputs:
                 table.unlink(missing_ok=True)  # it would not match the new video
