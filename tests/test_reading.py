@@ -107,6 +107,25 @@ def test_a_video_reads_as_a_player_shows_it(written, device):
         assert np.array_equal(clip[frame : frame + 1].numpy()[0], frames[frame])
 
 
+@pytest.mark.parametrize("pixels", ["gray", "gray10le"])
+@pytest.mark.parametrize("turns", range(4))
+def test_a_grey_video_in_limited_range_on_the_cpu(pixels, turns, tmp_path):
+    video = Video(".mov", HEVC, count=3, pixels=pixels, matrix=601, turns=turns)
+    clip = vl.open(video.write(tmp_path), device="cpu")
+    frames, recipe = clip.numpy(), vl.Recipe(vl.Rotate(9), vl.GaussianBlur(1))
+    assert numbers(frames) == video.shown
+    assert color_error(frames, gray=True) <= 2
+    assert np.array_equal(recipe(clip).numpy(), recipe(vl.Clip(frames)).numpy())
+
+
+@pytest.mark.parametrize("pixels", [TEN, "yuv422p10le", "yuv444p10le", "gray10le"])
+def test_tone_mapping_in_bands_leaves_no_seams(pixels, tmp_path, monkeypatch):
+    path = Video(codec=HEVC, count=2, pixels=pixels, matrix=2020, hdr=HLG).write(tmp_path)
+    whole = vl.open(path, device="cpu").numpy()
+    monkeypatch.setattr("vidlab.render.cpu_convert._BAND_PIXELS", 7 * 192)
+    assert np.array_equal(vl.open(path, device="cpu").numpy(), whole)
+
+
 def test_closed_groups_are_the_packets_that_the_demuxer_gives(written):
     stored = vl.open(written[1], device="cpu").video
     if not stored.index.timed:

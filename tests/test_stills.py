@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from recipes import random_recipe
 from reference import noise
 from videos import card, numbers
 
@@ -34,6 +35,36 @@ def test_grey_and_bgr(device):
     assert np.array_equal(vl.Clip(on(device, FRAMES)[..., 0]).numpy(), grey)
     assert np.array_equal(vl.Clip(on(device, FRAMES)[..., :1]).numpy(), grey)
     assert np.array_equal(vl.Clip(on(device, FRAMES), channels="bgr").numpy(), FRAMES[..., ::-1])
+
+
+LAYOUTS = {
+    "grey": lambda frames: frames[..., 0].copy(),
+    "one channel": lambda frames: frames[..., 1:2],
+    "bgr": lambda frames: frames[..., ::-1],
+    "planar": lambda frames: frames.transpose(0, 3, 1, 2).copy().transpose(0, 2, 3, 1),
+    "without alpha": lambda frames: np.concatenate([frames, frames[..., :1]], axis=3)[..., :3],
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("size", [(67, 45), (4, 1), (1, 33)])
+def test_the_cpu_renders_any_layout_as_it_does_packed_rgb(layout, size):
+    given = LAYOUTS[layout](noise(4, *size[::-1]))
+    packed = np.broadcast_to(given.reshape(*given.shape[:3], -1), (*given.shape[:3], 3)).copy()
+    points = {"a": (1, 1), "b": (30, 4), "c": (9, 30)}
+    recipes = [
+        vl.Recipe(),
+        vl.Recipe(vl.Resize(1, 1)),
+        vl.Recipe(vl.Resize(40, 33)),
+        vl.Recipe(vl.Redact("a", 3), vl.Rotate(9)),
+        vl.Recipe(vl.Pin(points | {"a": (2, 3)}), fill=90),
+        vl.Recipe(vl.Rotate(9), vl.Sharpen(1), fill=(9, 9, 200), interpolation="cubic"),
+        vl.Recipe(vl.Scale(0.3), antialias=True),
+        *(random_recipe(seed, 4, size) for seed in range(20 * (min(size) > 9))),
+    ]
+    for recipe in recipes:
+        clips = (vl.Clip(frames).to("cpu").with_points(points) for frames in (given, packed))
+        assert np.array_equal(*(recipe(clip[[2, 0, 2, 1]]).numpy() for clip in clips))
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from vidlab.opencv_pool import making_way
 from vidlab.parallel import Task, run_all, shared
 from vidlab.recipe.geometry import corners_of
 from vidlab.recipe.passes import Cover, Fill, Filter, Resample
-from vidlab.render.cpu_convert import to_rgb
+from vidlab.render.cpu_convert import in_color, upright
 from vidlab.render.cpu_positions import positions
 from vidlab.render.jobs import Job, Pictures, readings
 
@@ -40,21 +40,21 @@ def render(jobs: Sequence[Job], out: Pixels) -> None:
         last = len(job.passes)
         for rows, picture in pictures:
             first = None if job.passes else out[slots[rows[0]]]
-            rgb = to_rgb(picture, first)
+            source = upright(picture, first)
             for row in rows:
                 frame, target = (
-                    rgb,
+                    source,
                     first if first is not None and row == rows[0] else out[slots[row]],
                 )
                 for count, each in enumerate(job.passes, 1):
-                    into = target if count == last else None
+                    into = target if count == last and frame.ndim == 3 else None
                     if isinstance(each, Resample):
-                        frame = _resample(frame, each)
+                        frame = _resample(frame, each, into)
                     elif isinstance(each, Cover):
                         frame = _cover(frame, each, row, into)
                     else:
                         frame = _filter(frame, each, row, into)
-                if frame is not target:
+                if frame is not target and in_color(frame, target) is not target:
                     target[:] = frame
             yield
 
@@ -85,12 +85,13 @@ def _filter(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
             blurred = cv2.sepFilter2D(frame, cv2.CV_32F, across, down)
             frame = cv2.addWeighted(frame, 1 - mix, blurred, mix, 0, into, cv2.CV_8U)
     if spec.color is not None:
-        frame = cv2.transform(frame, spec.color[row], into)
+        frame = cv2.transform(in_color(frame), spec.color[row], into)
     return frame
 
 
 def _cover(frame: Any, spec: Cover, row: int, into: Pixels | None) -> Any:
-    source, frame = frame, np.empty_like(frame, order="C") if into is None else into
+    source = in_color(frame)
+    frame = np.empty_like(source, order="C") if into is None else into
     frame[:] = source
     columns, rows = (np.arange(side, dtype=np.float32) for side in spec.size)
     for x, y, reach in spec.reaches[row]:
@@ -119,7 +120,9 @@ def _warp(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
             part = frame[top : top + height, left : left + width]
             return part if xx == yy == 1 else cv2.flip(part, _FLIP_CODES[xx, yy], into)
     if spec.bend is not None or (spec.fill == "reflect" and not _opencv_reflects(spec, row)):
-        return _remap(frame, spec, row, into)
+        return _remap(in_color(frame), spec, row, into)
+    if frame.ndim == 2 and not isinstance(spec.fill, str) and len(set(spec.fill)) > 1:
+        frame = in_color(frame)
     # A turn waits for memory at every row it crosses, so a copy first brings it into the cache.
     if yx and not frame.flags.owndata and frame.size <= min(_CACHE_BYTES, 6 * width * height):
         frame = frame.copy()
@@ -144,20 +147,20 @@ def _remap(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
     return cv2.cvtColor(words, cv2.COLOR_RGBA2RGB, into)
 
 
-def _resample(frame: Any, spec: Resample) -> Any:
+def _resample(frame: Any, spec: Resample, into: Pixels | None) -> Any:
     width, height = spec.size
     if spec.offset is not None:
         left, top = spec.offset
         return frame[top : top + height, left : left + width]
-    across, bands = _resamplers(spec)
-    out = np.empty((height, width, 3), np.uint8)
+    (across, bands), channels = _resamplers(spec), frame.shape[2:]
+    out = np.empty((height, width, *channels), np.uint8) if into is None else into
     # A band at a time, so that the floats stay in the cache.
     for rows, source_rows, down in bands:
         band = frame[source_rows]
         short = down @ band.reshape(len(band), -1).astype(np.float32)
-        turned = cv2.transpose(short.reshape(len(short), -1, 3))
-        narrow = (across @ turned.reshape(len(turned), -1)).reshape(width, -1, 3)
-        out[rows] = cv2.transpose(cv2.convertScaleAbs(narrow))
+        turned = cv2.transpose(short.reshape(len(short), -1, *channels))
+        narrow = (across @ turned.reshape(len(turned), -1)).reshape(width, -1, *channels)
+        cv2.transpose(cv2.convertScaleAbs(narrow), out[rows])
     return out
 
 
