@@ -186,6 +186,7 @@ def test_a_file_of_every_frame_must_match_the_clip(read):
         (PLAIN + "-1,nose,1,1\n", "whole numbers from 0"),
         (PLAIN + "99999999999,nose,1,1\n", "frames are too many"),
         (PLAIN + ",nose,1,1\n", "line 5"),
+        (PLAIN + "3,,1,1\n", "line 5 has no name"),
         (DLC.replace("coords,x,y", "coords,x,z"), "no x or no y"),
         ("<annotations><track", "not whole CVAT"),
         ('{"images": []}', "not COCO keypoints"),
@@ -231,6 +232,27 @@ def test_one_name_in_two_letter_cases_is_refused_and_two_points_are_not(tmp_path
         vl.read_points(path)
     path.write_text("frame,name,x,y\n0,a,1,2\n0,A,3,4\n")
     assert list(vl.read_points(path)) == ["a", "A"]
+
+
+def test_rows_in_any_order_keep_their_names_and_frames(read):
+    points = read(
+        "frame,name,x,y,state\n1,z ,1,1,\n1,10,2,2,\n0,z,3,3,\n0,10,,,Out of Shot\n0,9,4,4,\n"
+    )
+    assert list(points) == ["z", "10", "9"]
+    assert points == {"z": [(3, 3), (1, 1)], "10": [NAN, (2, 2)], "9": [(4, 4), NAN]}
+    assert points.positions("10").out_of_shot.tolist() == [True, False]
+
+
+def test_coco_boxes_hold_the_points_that_are_there(tmp_path):
+    given = {"a": [(1.5, 2.5), (1.5, 2.5), NAN], "b": [(4.5, 0.5), NAN, NAN]}
+    clip(3).with_points(given).points.save(tmp_path / "a.json", "coco")
+    notes = json.loads((tmp_path / "a.json").read_bytes())["annotations"]
+    assert [(note["bbox"], note["area"], note["num_keypoints"]) for note in notes] == [
+        ([1, 0, 3, 2], 6, 2),
+        ([1, 2, 0, 0], 0, 1),
+        ([0, 0, 0, 0], 0, 0),
+    ]
+    assert str(notes[1]["keypoints"][2::3]) == "[2, 0]"
 
 
 def test_a_position_without_a_score_is_certain_to_deeplabcut(tmp_path):

@@ -23,7 +23,8 @@ Size: TypeAlias = tuple[int, int]
 def finite_number(value: object) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
-    if not isinstance(value, Real) or isinstance(value, bool):
+    # Real alone would do, but is slow to ask.
+    if not isinstance(value, (float, int, Real)) or isinstance(value, bool):
         raise BadValueError(f"expected a number, not {brief(value)}")
     try:
         number = float(value)

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from vidlab.arrays import plain
 from vidlab.errors import BadValueError
 from vidlab.points.listing import (
     CORNER_ORIGIN,
@@ -30,11 +29,11 @@ class _Image(BaseModel):
 class _Annotation(BaseModel):
     image_id: int | str
     category_id: int | str | None = None
-    keypoints: list[float | None] = []
+    keypoints: tuple[float | None, ...] = ()
     track_id: int | str | None = None
-    attributes: dict[str, Any] | list[Any] = {}
+    attributes: dict[str, Any] | list[Any] | None = None
     keypoint_scores: list[float | None] | None = None
-    out_of_shot: list[int] = []  # vidlab's own: which of the keypoints are
+    out_of_shot: tuple[int, ...] = ()  # vidlab's own: which of the keypoints are
 
     @property
     def track(self) -> str:
@@ -83,16 +82,19 @@ def read_coco(text: str) -> Points:
             raise BadValueError(
                 f"{category.name!r} names {count} keypoints, and an annotation has another number"
             )
-        frames = [frame_of[note.image_id] for note in own]
+        frames = np.array([frame_of[note.image_id] for note in own])
         values = np.array([note.keypoints for note in own], float).reshape(len(own), count, 3)
         xy = np.where(values[..., 2:] > 0, values[..., :2] + CORNER_ORIGIN, np.nan)
         scores = np.array([note.keypoint_scores or [None] * count for note in own], float)
         individual = f"{category.name}-{animal}" if len(kinds) > 1 else animal
+        hidden = np.zeros((len(own), count), bool)
+        for row, note in enumerate(own):
+            if note.out_of_shot:
+                hidden[row] = [place in note.out_of_shot for place in range(count)]
         for place, part in enumerate(category.keypoints):
-            hidden = np.array([place in note.out_of_shot for note in own])
             if (name := joined_name(individual, part, len(rows) > 1)) in columns:
                 raise BadValueError(f"two keypoints are named {name!r}")
-            columns[name] = Column(frames, xy[:, place], scores[:, place], hidden)
+            columns[name] = Column(frames, xy[:, place], scores[:, place], hidden[:, place])
     return points_of(columns, list(frame_of.values()))
 
 
@@ -114,28 +116,31 @@ def _frames(images: list[_Image]) -> dict[Any, int]:
 def coco_document(points: Points) -> dict[str, Any]:
     xy = np.stack(list(points.values()), axis=1) - CORNER_ORIGIN
     shown = ~np.isnan(xy[..., :1])
-    keypoints = np.concatenate([np.where(shown, xy, 0).round(4), 2 * shown], axis=2)
+    # As objects, so that visibility stays a whole number beside the floats.
+    keypoints = np.concatenate([np.where(shown, xy, 0).round(4), 2 * shown], axis=2, dtype=object)
     scores = np.stack(list(points.confidence.values()), axis=1)
     hidden = np.stack([points.positions(name).out_of_shot for name in points], axis=1)
     size = dict(zip(("width", "height"), points.size, strict=True)) if points.size else {}
-    images, annotations = [], []
-    for frame in range(points.length):
+    counts = shown.sum(axis=(1, 2))
+    low, high = np.fmin.reduce(xy, axis=1), np.fmax.reduce(xy, axis=1)
+    boxes = np.where(counts[:, None] > 0, np.hstack([low, high - low]), 0)
+    rows = keypoints.reshape(len(xy), -1), counts, boxes.round(4), boxes[:, 2:].prod(1).round(4)
+    lists, images, annotations = [each.tolist() for each in rows], [], []
+    for frame, (numbers, count, box, area) in enumerate(zip(*lists, strict=True)):
         images.append({"id": frame + 1, "file_name": f"{frame:06}.png", "frame_id": frame, **size})
-        seen = xy[frame][shown[frame, :, 0]]
-        box = [*seen.min(axis=0), *np.ptp(seen, axis=0)] if len(seen) else [0.0] * 4
         note = {
             "id": frame + 1,
             "image_id": frame + 1,
             "category_id": 1,
-            "keypoints": [plain(number) for number in keypoints[frame].ravel().tolist()],
-            "num_keypoints": len(seen),
-            "bbox": np.round(box, 4).tolist(),
-            "area": round(float(box[2] * box[3]), 4),
+            "keypoints": numbers,
+            "num_keypoints": count,
+            "bbox": box,
+            "area": area,
             "iscrowd": 0,
         }
         if points.scores:
             note["keypoint_scores"] = [None if s != s else s for s in scores[frame].tolist()]
-        if hidden[frame].any():
+        if points.hidden and hidden[frame].any():
             note["out_of_shot"] = np.flatnonzero(hidden[frame]).tolist()
         annotations.append(note)
     category = {"id": 1, "name": "points", "keypoints": list(points), "skeleton": []}

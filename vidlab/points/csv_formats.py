@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vidlab.arrays import Ints
 from vidlab.errors import BadValueError, brief
 from vidlab.points.listing import (
     CORNER_ORIGIN,
@@ -49,8 +50,10 @@ def _places(header: list[str], *names: str) -> list[int | None]:
     return [folded.index(name) if name in folded else None for name in names]
 
 
-def _rows_by(labels: Sequence[str]) -> dict[str, Any]:
-    return pd.Series(labels).groupby(list(labels), sort=False).indices
+def _rows_by(labels: Any) -> dict[str, Ints]:
+    codes, names = pd.factorize(labels)
+    rows = np.argsort(codes.astype(np.min_scalar_type(len(names))), kind="stable")
+    return dict(zip(names, np.split(rows, np.bincount(codes).cumsum()[:-1]), strict=True))
 
 
 def _plain(sheet: Sheet) -> Points:
@@ -64,17 +67,17 @@ def _plain(sheet: Sheet) -> Points:
         len(header), [c for c in range(len(header)) if c not in (frame, x, y, confidence)]
     )
     frames, names = body.numbers(frame, required=True), body.texts(name)
-    if "" in names:
-        raise BadValueError(f"line {body.table.index[names.index('')]} has no name")
+    if (nameless := names == "").any():
+        raise BadValueError(f"line {body.table.index[nameless.argmax()]} has no name")
     xy = np.column_stack([body.numbers(x), body.numbers(y)])
     scores = np.full(len(xy), np.nan) if confidence is None else body.numbers(confidence)
-    hidden = (
-        np.zeros(len(xy), bool)
-        if state is None
-        else np.array([s.casefold() == "out of shot" for s in body.texts(state)])
-    )
+    hidden = np.zeros(len(xy), bool)
+    if state is not None:
+        states = body.texts(state)
+        hidden = (states.categories.str.casefold() == "out of shot")[states.codes]
     columns = {
-        n: Column(frames[r], xy[r], scores[r], hidden[r]) for n, r in _rows_by(names).items()
+        name: Column(frames[rows], xy.take(rows, axis=0), scores[rows], hidden[rows])
+        for name, rows in _rows_by(names).items()
     }
     _refuse_two_spellings(columns)
     return points_of(columns, frames)
@@ -101,7 +104,10 @@ def _sleap(sheet: Sheet) -> Points:
     numeric = {frame, *(place for three in places.values() for place in three)}
     body = sheet.body(len(header), [c for c in range(len(header)) if c not in numeric])
     frames = body.numbers(frame, required=True)
-    animals, values = _rows_by(individuals(body.texts(track), frames.tolist())), {}
+    tracks = body.texts(track)
+    if "" in tracks.categories:
+        tracks = np.array(individuals(tracks.tolist(), frames.tolist()), object)
+    animals, values = _rows_by(tracks), {}
     for node, (x, y, score) in places.items():
         if x is None or y is None:
             raise BadValueError(f"the header has {node}.x but no {node}.y")
@@ -143,13 +149,11 @@ def _deeplabcut(sheet: Sheet) -> Points:
             f"line {body.table.index[blank.argmax()]} has no frame number or picture"
         )
     labels = [(rows[0][place], rows[1][place], coords[place]) for place in places]
-    return deeplabcut_points(
-        index, labels, np.column_stack([body.numbers(place) for place in places])
-    )
+    return deeplabcut_points(index, labels, [body.numbers(place) for place in places])
 
 
 def deeplabcut_points(index: Any, labels: Sequence[tuple[str, str, str]], values: Any) -> Points:
-    """`index` is frame numbers or pictures; `labels` is each column's (individual, part, coord)."""
+    """`index` is frame numbers or pictures; a column of `values` has (individual, part, coord)."""
     numbered = pd.Series(index)
     if numbered.dtype.kind not in "fiu":
         numbered = pd.to_numeric(numbered.astype(str).str.replace(",", "."), errors="coerce")
@@ -169,6 +173,7 @@ def deeplabcut_points(index: Any, labels: Sequence[tuple[str, str, str]], values
         x, y, score = (place.get((individual, part, coord)) for coord in ("x", "y", "likelihood"))
         if x is None or y is None or not part:
             raise BadValueError(f"the header gives {part!r} no x or no y")
-        xy, scores = values[:, [x, y]] + CORNER_ORIGIN, None if score is None else values[:, score]
+        xy = np.column_stack([values[x], values[y]]) + CORNER_ORIGIN
+        scores = None if score is None else values[score]
         columns[joined_name(individual, part, several)] = Column(frames, xy, scores)
     return points_of(columns, frames, sparse=by_picture)

@@ -34,7 +34,7 @@ def read_hdf5(data: bytes) -> Points:
             check_count(sum(sizes), "bytes of tables", MAX_TEXT_BYTES)
             index, labels, values = (_table if "table" in frames[0] else _fixed)(frames[0])
         triples = [(label[1] if len(label) == 4 else "", label[-2], label[-1]) for label in labels]
-        return deeplabcut_points(index, [(str(a), str(b), str(c)) for a, b, c in triples], values)
+        return deeplabcut_points(index, [(str(a), str(b), str(c)) for a, b, c in triples], values.T)
     except VidlabError:
         raise
     except (OSError, LookupError, ValueError, TypeError, EOFError, pickle.UnpicklingError) as error:

@@ -30,15 +30,18 @@ class Column:
 
 def points_of(columns: dict[str, Column], frames: Any, sparse: bool = False) -> Points:
     """`frames` are all that the file lists. If those are 0, 1, 2…, it lists every frame."""
-    listed = np.unique(np.asarray(frames, float))
+    listed = np.asarray(frames, float)
     if not columns or not listed.size:
         raise BadValueError("it holds no points")
     if (wrong := listed[~(listed >= 0) | (listed != listed.round())]).size:
-        raise BadValueError(f"frames are whole numbers from 0, not {wrong[0]:g}")
-    check_positions(listed[-1] + 1, len(columns))
-    length, named = int(listed[-1]) + 1, {}
+        raise BadValueError(f"frames are whole numbers from 0, not {wrong.min():g}")
+    check_positions(listed.max() + 1, len(columns))
+    is_listed = np.bincount(listed.astype(np.int64)) > 0
+    length, named = len(is_listed), {}
 
     def spread(rows: Any, values: Any, blank: Any) -> Any:
+        if len(rows) == length and (rows[1:] > rows[:-1]).all():
+            return values
         dense = np.full((length, *np.shape(blank)), blank)
         dense[rows] = values
         return dense
@@ -55,7 +58,7 @@ def points_of(columns: dict[str, Column], frames: Any, sparse: bool = False) -> 
             else spread(rows, column.out_of_shot, False),
             confidence=spread(rows, column.confidence, np.nan) if scored else None,
         )
-    return Points.none(length, sparse=sparse or length == 1 or len(listed) < length).updated(named)
+    return Points.none(length, sparse=sparse or length == 1 or not is_listed.all()).updated(named)
 
 
 def joined_name(individual: str, part: str, several: bool) -> str:

@@ -30,8 +30,10 @@ class Positions:
                 hidden[np.asarray(out_of_shot)] = True
             except IndexError as error:
                 raise BadValueError(f"out_of_shot is a list of frames or a mask: {error}") from None
-        absent = hidden | np.isnan(given).any(axis=1)
-        self.xy: Floats = frozen(np.where(absent[:, None], np.nan, given))
+        absent = hidden | np.isnan(given[:, 0]) | np.isnan(given[:, 1])
+        self.xy: Floats = frozen(
+            np.where(absent[:, None], np.nan, given) if absent.any() else given
+        )
         self.out_of_shot: Bools = frozen(hidden)
         self.confidence = None if confidence is None else as_floats(confidence)
         if confidence is not None and np.shape(self.confidence) != hidden.shape:  # type: ignore[arg-type]

@@ -35,7 +35,9 @@ class Sheet:
     """A CSV file from its header on, which is the first row that holds certain words."""
 
     def __init__(self, text: str, delimiter: str, line: int) -> None:
-        self._stream, self._delimiter = io.StringIO(text, newline=""), delimiter
+        # Not a StringIO, which takes four bytes a character.
+        self._stream = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+        self._delimiter = delimiter
         for _ in range(line):
             self._stream.readline()
         self._line = line
@@ -76,7 +78,7 @@ class Sheet:
             sep=self._delimiter,
             header=None,
             names=range(max(width, len(first)) + 1),
-            dtype=dict.fromkeys(text_columns, str),
+            dtype=dict.fromkeys(text_columns, "category"),
             keep_default_na=False,
             na_values={
                 column: _BLANK if column in numeric else [""]
@@ -97,34 +99,33 @@ class Sheet:
         table = table if table[0].notna().all() else table.dropna(how="all")
         if (spilled := table.iloc[:, width:].notna().any(axis=1)).any():
             raise BadValueError(f"line {spilled.idxmax()} has more cells than the header")
-        return Body(
-            table,
-            decimal_point=any(
-                table[column].dtype.kind == "f" and (table[column] % 1 > 0).any()
-                for column in numeric
-            ),
-        )
+        return Body(table)
 
 
 @dataclass
 class Body:
     table: Any  # indexed by line number
-    decimal_point: bool  # whether any column is written with one
 
-    def texts(self, column: int) -> list[str]:
-        codes, cells = pd.factorize(self.table[column].fillna("").to_numpy(object))
-        return np.array([unguarded(str(cell)) for cell in cells], object)[codes].tolist()
+    @functools.cached_property
+    def _has_decimal_point(self) -> bool:
+        return bool((self.table.select_dtypes("float") % 1 > 0).any(axis=None))
+
+    def texts(self, column: int) -> Any:
+        """A Categorical, in the order in which the texts first come."""
+        codes, cells = pd.factorize(self.table[column], use_na_sentinel=False)
+        cleaned = ["" if pd.isna(cell) else unguarded(str(cell)) for cell in cells]
+        merged, texts = pd.factorize(np.array(cleaned, object))
+        return pd.Categorical.from_codes(merged[codes], texts)
 
     def is_numeric(self, column: int) -> bool:
         return self.table[column].dtype.kind in "fiu"
 
     def numbers(self, column: int, required: bool = False) -> Floats:
-        cells = self.table[column]
-        values = cells
+        cells = values = self.table[column]
         if not self.is_numeric(column):
             text = cells.astype("string").str.strip().replace(_BLANK, pd.NA)
             commas, points = (text.str.contains(mark, regex=False, na=False) for mark in ",.")
-            if commas.any() and (points.any() or self.decimal_point):
+            if commas.any() and (points.any() or self._has_decimal_point):
                 line = commas.idxmax()
                 raise BadValueError(
                     f"line {line}: {brief(cells[line])} has a comma, and other numbers have a "
@@ -132,7 +133,8 @@ class Body:
                 )
             values, cells = pd.to_numeric(text.str.replace(",", "."), errors="coerce"), text
         numbers = values.to_numpy(float, na_value=np.nan)
-        if (wrong := ~np.isfinite(numbers) & (cells.notna().to_numpy() | required)).any():
+        wrong = ~np.isfinite(numbers)
+        if wrong.any() and (wrong := wrong & (cells.notna().to_numpy() | required)).any():
             line = cells.index[wrong.argmax()]
             found = "" if pd.isna(cells[line]) else str(cells[line])
             raise BadValueError(f"line {line}: {brief(found)} is not a number")

@@ -32,6 +32,6 @@ def save_points(points: Points, path: PathLike, format: str, overwrite: bool) ->
         draft.open("w", encoding="utf-8", newline="") as file,
     ):
         if format == "coco":
-            json.dump(coco_document(points), file)
+            file.write(json.dumps(coco_document(points)))
         else:
             (write_plain if format == "csv" else write_deeplabcut)(points, file)

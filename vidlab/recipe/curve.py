@@ -67,8 +67,11 @@ class Keyed(Generic[KeyValue]):
         self._ease = _checked_ease(ease)
         checked = {}
         for frame, key in keys.items():
-            with about(f"{name} key at frame {brief(frame)}"):
+            try:
                 checked[plain(finite_number(frame))] = self._checked(key)
+            except BadValueError:  # only now is the key named, which takes longer than its check
+                with about(f"{name} key at frame {brief(frame)}"):
+                    raise
         self._keys: dict[float, KeyValue] = dict(sorted(checked.items()))
 
     def _checked(self, key: Any) -> KeyValue:
