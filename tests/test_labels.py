@@ -117,3 +117,10 @@ def test_labels_are_drawn_in_the_inline_animation():
 def test_errors(call, cause):
     with pytest.raises(vl.VidlabError, match=cause):
         call(labelled("cpu"))
+
+
+@pytest.mark.parametrize("labels", [[-(2**23), 2**23 - 1], [1 - 2**24, 0], [0, 2**24 - 1]])
+def test_the_widest_spans_of_labels_come_back_on_the_cpu(labels):
+    masks = np.resize([*labels, 0], (2, 5, 7))[:, :, ::-1]
+    clip = vl.Clip(np.zeros(masks.shape, np.uint8)).to("cpu").with_masks(masks)
+    assert np.array_equal(vl.Recipe(vl.Flip())(clip).masks, masks[:, :, ::-1])

@@ -183,6 +183,19 @@ def test_whole_shifts_and_mirrors_equal_those_that_are_sampled(device, fill, siz
         assert np.array_equal(render(device, frames, *steps, fill=fill), sampled)
 
 
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("size", [(1, 1), (5, 2), (131, 37)])
+def test_quarter_turns_on_the_cpu_move_whole_pixels(turns, size):
+    frames, turn = noise(2, *size[::-1]), vl.Rotate(90 * turns, expand=True)
+    wanted = np.rot90(frames, turns, (1, 2))
+    assert np.array_equal(render("cpu", frames, turn), wanted)
+    assert np.array_equal(render("cpu", frames[..., 0], turn)[..., 2], wanted[..., 0])
+    assert np.array_equal(render("cpu", frames, turn, vl.Flip()), wanted[:, :, ::-1])
+    if min(size) > 20:
+        cut = vl.Crop(10, 6, center=(9, 11))
+        assert np.array_equal(render("cpu", frames, turn, cut), wanted[:, 8:14, 4:14])
+
+
 def test_a_picture_shrunk_to_nothing_reflects(device):
     frames = np.full((1, 540, 960, 3), 77, np.uint8)
     assert (render(device, frames, vl.Scale(1e-6), fill="reflect") == 77).all()

@@ -97,6 +97,15 @@ def test_npy(tmp_path, device):
             vl.open(tmp_path / name)
 
 
+@pytest.mark.parametrize("grey", [False, True])
+def test_an_npy_longer_than_one_mapping(tmp_path, grey):
+    frames = noise(90, 480, 640)
+    frames = frames[..., :1].repeat(3, axis=3) if grey else frames
+    np.save(tmp_path / "a.npy", frames[..., 0] if grey else frames)
+    picks = np.random.default_rng(0).integers(0, 90, 200)
+    assert np.array_equal(vl.open(tmp_path / "a.npy", device="cpu")[picks].numpy(), frames[picks])
+
+
 def test_a_folder_is_in_natural_order_and_upright(tmp_path, device):
     exif = Image.Exif()
     exif[0x0112] = 6  # to be turned clockwise

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from vidlab import devices
-from vidlab.arrays import DeviceArray, Ints, Size
+from vidlab.arrays import DeviceArray, Ints, Pixels, Size
 from vidlab.errors import BadValueError
 from vidlab.media.memory import ArraySource, as_array
 from vidlab.recipe.passes import Filter, Pass, Resample
@@ -42,7 +42,7 @@ class Masks:
                 )
             pixels = xp.empty((*shape, 3), np.uint8)
             for frame, codes in zip(labels, pixels, strict=True):
-                codes[...] = xp.ascontiguousarray(frame, "<i4")[..., None].view(np.uint8)[..., :3]
+                _drop_top_byte(xp.ascontiguousarray(frame, "<i4")[..., None].view(np.uint8), codes)
         return cls(Jobs.whole(ArraySource(pixels)), labels.dtype, lowest).loaded(shape, device)
 
     def loaded(self, shape: tuple[int, ...], device: str) -> Masks:
@@ -70,9 +70,23 @@ class Masks:
             pixels = render(self.jobs, (*shape, 3), device)
             if self.dtype.itemsize == 1:
                 return pixels[..., 0].astype(self.dtype)
+            if isinstance(pixels, np.ndarray):
+                return self._labels_on_host(pixels)
             low, middle, high = (pixels[..., byte].astype(np.int32) for byte in range(3))
             codes = low | middle << 8 | high << 16
             return ((codes - self.lowest) % _LABELS + self.lowest).astype(self.dtype)
+
+    def _labels_on_host(self, pixels: Pixels) -> np.ndarray:
+        """A frame at a time, which stays in the cache."""
+        import cv2
+
+        labels = np.empty(pixels.shape[:3], self.dtype)
+        for frame, out in zip(pixels, labels, strict=True):
+            words = cv2.cvtColor(frame, cv2.COLOR_RGB2RGBA).view("<i4")[..., 0]
+            words -= self.lowest
+            words &= _LABELS - 1
+            np.add(words, self.lowest, out, casting="unsafe")
+        return labels
 
     @staticmethod
     def chain(parts: Sequence[Masks | None], lengths: Sequence[int], size: Size) -> Masks | None:
@@ -86,6 +100,15 @@ class Masks:
         )
         dtype = np.result_type(*(part.dtype for part in given))
         return Masks(job_lists.chain(outputs), dtype, min(part.lowest for part in given))
+
+
+def _drop_top_byte(words: DeviceArray, pixels: DeviceArray) -> None:
+    if isinstance(words, np.ndarray):
+        import cv2
+
+        cv2.cvtColor(words, cv2.COLOR_RGBA2RGB, pixels)  # NumPy would go a pixel at a time
+    else:
+        pixels[...] = words[..., :3]
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from vidlab.media.location import Location
 from vidlab.picture import Coding, Picture, Run, Source
 
 _DLPACK_CUDA = (2, 13)  # kDLCUDA and kDLCUDAManaged
+_BYTES_A_MAPPING = 4 << 20
 
 
 class StillSource(Source):
@@ -23,12 +25,15 @@ class StillSource(Source):
     def frame(self, number: int) -> np.ndarray:
         raise NotImplementedError
 
+    def frames(self, numbers: Ints) -> Iterator[np.ndarray]:
+        return map(self.frame, numbers.tolist())
+
     def runs(self, numbers: Ints, device: str, workers: int) -> list[Run]:
         coding = Coding(self.size)
 
         def read(share: Ints) -> Run:
-            for number in share.tolist():
-                yield number, Picture(coding, (self.frame(number),))
+            for number, frame in zip(share.tolist(), self.frames(share), strict=True):
+                yield number, Picture(coding, (frame,))
 
         return [read(share) for share in np.array_split(numbers, min(len(numbers), 4 * workers))]
 
@@ -76,12 +81,12 @@ class ArraySource(StillSource):
 
 
 class NpySource(StillSource):
-    """Maps the file anew for each frame, so that a long one takes no memory and no open file."""
+    """Maps the file anew every few frames, so that a long one takes no memory and no open file."""
 
     def __init__(self, path: Path) -> None:
         self.location = Location(path)
         with about(str(path)):
-            self.length, height, width, _ = self._mapped().shape
+            self.length, height, width, _ = _rgb_view(self._mapped(), "rgb", np).shape
         self.size = width, height
 
     def _mapped(self) -> np.ndarray:
@@ -89,10 +94,16 @@ class NpySource(StillSource):
             frames = np.load(self.location.unchanged_path(), mmap_mode="r", allow_pickle=False)
         except (ValueError, EOFError, OSError) as error:
             raise MediaError(f"it is not a whole .npy file of numbers ({error})") from None
-        return _rgb_view(as_array(frames), "rgb", np)
+        return as_array(frames)
 
     def frame(self, number: int) -> np.ndarray:
-        return np.array(self._mapped()[number], order="C")
+        return next(self.frames(np.array([number])))
+
+    def frames(self, numbers: Ints) -> Iterator[np.ndarray]:
+        count = max(1, _BYTES_A_MAPPING // (3 * self.size[0] * self.size[1]))
+        for start in range(0, len(numbers), count):
+            copied = np.ascontiguousarray(self._mapped()[numbers[start : start + count]])
+            yield from _rgb_view(copied, "rgb", np)
 
 
 def as_array(frames: Any) -> DeviceArray:

@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vidlab.arrays import Pixels
+from vidlab.arrays import Pixels, Size
 from vidlab.opencv_pool import making_way
 from vidlab.parallel import Task, run_all, shared
 from vidlab.recipe.geometry import corners_of
@@ -110,21 +110,33 @@ def _opencv_reflects(spec: Filter, row: int) -> bool:
     return spec.interpolation != "cubic" and bool((np.abs([x, y]) < reach).all())
 
 
+def _moved_whole(frame: Any, sampling: list[Any], size: Size, into: Pixels | None) -> Any:
+    """The result of a shift, mirror or quarter turn by whole pixels inside the frame, or None."""
+    (xx, xy, left, yx, yy, top), (width, height) = sampling, size
+    if turned := xx == yy == 0:
+        frame, (xx, xy, left, yx, yy, top) = frame.swapaxes(0, 1), (yx, yy, top, xx, xy, left)
+    if not (xy == yx == left % 1 == top % 1 == 0 and abs(xx) == abs(yy) == 1):
+        return None
+    left, top = int(min(left, left + xx * (width - 1))), int(min(top, top + yy * (height - 1)))
+    if not (0 <= left <= frame.shape[1] - width and 0 <= top <= frame.shape[0] - height):
+        return None
+    part = frame[top : top + height, left : left + width]
+    part = cv2.transpose(part.swapaxes(0, 1)) if turned else part
+    return part if xx == yy == 1 else cv2.flip(part, _FLIP_CODES[xx, yy], into)
+
+
 def _warp(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:
     (width, height), sampling = spec.size, spec.sampling[row]
-    xx, xy, left, yx, yy, top, *bottom = sampling.ravel().tolist()
-    affine = bottom == [0, 0, 1] and spec.bend is None
-    if affine and xy == yx == left % 1 == top % 1 == 0 and abs(xx) == abs(yy) == 1:
-        left, top = int(min(left, left + xx * (width - 1))), int(min(top, top + yy * (height - 1)))
-        if 0 <= left <= frame.shape[1] - width and 0 <= top <= frame.shape[0] - height:
-            part = frame[top : top + height, left : left + width]
-            return part if xx == yy == 1 else cv2.flip(part, _FLIP_CODES[xx, yy], into)
+    entries = sampling.ravel().tolist()
+    affine, turns = entries[6:] == [0, 0, 1] and spec.bend is None, entries[3]
+    if affine and (moved := _moved_whole(frame, entries[:6], spec.size, into)) is not None:
+        return moved
     if spec.bend is not None or (spec.fill == "reflect" and not _opencv_reflects(spec, row)):
         return _remap(in_color(frame), spec, row, into)
     if frame.ndim == 2 and not isinstance(spec.fill, str) and len(set(spec.fill)) > 1:
         frame = in_color(frame)
     # A turn waits for memory at every row it crosses, so a copy first brings it into the cache.
-    if yx and not frame.flags.owndata and frame.size <= min(_CACHE_BYTES, 6 * width * height):
+    if turns and not frame.flags.owndata and frame.size <= min(_CACHE_BYTES, 6 * width * height):
         frame = frame.copy()
     flags = _INTERPOLATIONS[spec.interpolation] | cv2.WARP_INVERSE_MAP
     if affine:
