@@ -11,7 +11,17 @@ from typing import Annotated
 import typer
 
 import vidlab as vl
-from benchmarks import chart, cpu, growth, long_files, previews, tracking, wide_files, wide_render
+from benchmarks import (
+    chart,
+    cpu,
+    growth,
+    long_files,
+    previews,
+    track_files,
+    tracking,
+    wide_files,
+    wide_render,
+)
 from benchmarks.measure import markdown
 from vidlab import devices
 from vidlab.parallel import core_count
@@ -49,6 +59,7 @@ def _tables(footage: vl.Clip, device: str, write: bool) -> dict[str, Callable[[P
     return {
         "headline": lambda scratch: markdown(list(cpu.rows(footage, scratch))),
         "growth": lambda scratch: growth.table(footage, scratch),
+        "tracks": lambda scratch: markdown(list(track_files.rows(scratch)), worst_first=True),
         "tracking": lambda scratch: tracking.table(footage, scratch),
     } | tables
 

@@ -71,18 +71,22 @@ def _file_to_file(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
             for frame in itertools.chain(frames, [None]):
                 writer.mux(stream.encode(frame))
 
-    def warped() -> Iterator[av.VideoFrame]:
+    def decoded() -> Iterator[av.VideoFrame]:
         with av.open(str(source)) as reader:
             reader.streams.video[0].codec_context.thread_type = "AUTO"
-            for frame, matrix in zip(reader.decode(video=0), matrices, strict=True):
-                pixels = _warp(frame.to_ndarray(format="rgb24"), matrix)
-                yield av.VideoFrame.from_ndarray(pixels, "rgb24")
+            yield from reader.decode(video=0)
+
+    def warped() -> Iterator[av.VideoFrame]:
+        for frame, matrix in zip(decoded(), matrices, strict=True):
+            pixels = _warp(frame.to_ndarray(format="rgb24"), matrix)
+            yield av.VideoFrame.from_ndarray(pixels, "rgb24")
+
+    def codecs_alone() -> None:
+        encode(frame for _, frame in zip(decoded(), ready, strict=True))
 
     ready = [frame.reformat(format="yuv420p") for frame in warped()]
     once = functools.partial(median_ms, warm_ups=0, calls=1)
-    ms, x264_ms, peer_ms = in_turns(
-        once, with_vidlab, lambda: encode(ready), lambda: encode(warped())
-    )
+    ms, codecs_ms, peer_ms = in_turns(once, with_vidlab, codecs_alone, lambda: encode(warped()))
     wanted = work.recipe()(vl.open(source))[::40].numpy()
     own, peers = (
         cv2.absdiff(vl.open(path)[::40].numpy(), wanted).mean() for path in (ours, theirs)
@@ -93,4 +97,4 @@ def _file_to_file(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
         )
     name = "1080p file, 120 frames, warp, to MP4"
     yield Row(name, ms, "PyAV + OpenCV loop", peer_ms, "1.5×")
-    yield Row(name, ms, "x264 alone, on frames already warped", x264_ms)
+    yield Row(name, ms, "Decoding and x264 alone, with the warp done before", codecs_ms)

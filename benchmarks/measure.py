@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -54,6 +55,18 @@ def in_turns(
     """Each call's median time over several rounds, so that a busy spell slows all alike."""
     times = [[timer(call) for call in calls] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def timed(call: Callable[[], object]) -> float:
+    """For work on files. A call that takes seconds is timed once."""
+    os.sync()  # or a flush would wait for what earlier rows wrote
+    once = median_ms(call, seconds=0, warm_ups=0, calls=1)
+    return once if once > 2000 else median_ms(call, seconds=0.1, warm_ups=0, calls=3)
+
+
+def beside(work: str, call: Callable[[], object], peer: str, theirs: Callable[[], object]) -> Row:
+    ms, peer_ms = in_turns(timed, call, theirs, rounds=3)
+    return Row(work, ms, peer, peer_ms)
 
 
 def checked(got: Any, wanted: Any, tolerance: int) -> float:

@@ -46,7 +46,7 @@ class OpenCv:
         return loop
 
     def turn(self, frame: Any, out: Any, sampling: str, border: str, scale: float) -> Any:
-        matrix, size = _turning(frame.shape, scale), frame.shape[1::-1]
+        matrix, size = _turning((*frame.shape[:2], 3), scale), frame.shape[1::-1]
         return cv2.warpAffine(frame, matrix, size, out, _CV_FLAGS[sampling], _CV_BORDERS[border])
 
     def tilt(self, frame: Any, out: Any) -> Any:
@@ -69,6 +69,9 @@ class OpenCv:
 
     def color(self, frame: Any, out: Any) -> Any:
         return cv2.transform(frame, _MIXING, out)
+
+    def to_rgb(self, frame: Any, out: Any) -> Any:
+        return cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB, out)
 
     def redact(self, frame: Any, out: Any) -> None:
         out[:] = frame

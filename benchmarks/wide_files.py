@@ -16,31 +16,19 @@ from typing import Any
 import av
 import cv2
 import numpy as np
-import pandas as pd
 from PIL import Image
 
 import vidlab as vl
-from benchmarks.measure import Row, in_turns, median_ms
+from benchmarks.measure import Row, beside, timed
 from benchmarks.workloads import h264_file
 from vidlab.arrays import Pixels
-
-
-def timed(call: Callable[[], object]) -> float:
-    """A call that takes seconds is timed once."""
-    os.sync()  # or a flush would wait for what earlier rows wrote
-    once = median_ms(call, seconds=0, warm_ups=0, calls=1)
-    return once if once > 2000 else median_ms(call, seconds=0.1, warm_ups=0, calls=3)
-
-
-def _beside(work: str, call: Callable[[], object], peer: str, theirs: Callable[[], object]) -> Row:
-    ms, peer_ms = in_turns(timed, call, theirs, rounds=3)
-    return Row(work, ms, peer, peer_ms)
 
 
 def rows(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
     yield from _reading(footage, scratch, device)
     yield from _writing(footage[:30].resize(640, 360).to(device).load(), scratch)
-    yield _track_file(scratch)
+    if device == "cpu" and shutil.which("ffmpeg"):
+        yield _hdr(scratch / "30.mp4")
     yield _command_line(scratch / "30.mp4", device)
     first = f"vl.Recipe(vl.Rotate(9))(vl.open({str(scratch / '30.mp4')!r}, device={device!r}))[0]"
     libraries = "import av, cv2" if device == "cpu" else "import av, cupy; cupy.zeros(1)"
@@ -48,25 +36,50 @@ def rows(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
         ("`import vidlab`", "", "import av, cv2"),
         ("A new process, to its first frame", first, libraries),
     ):
-        yield _beside(work, _python(f"import vidlab as vl; {code}"), f"`{peer}`", _python(peer))
+        yield beside(work, _python(f"import vidlab as vl; {code}"), f"`{peer}`", _python(peer))
+    if device == "cpu":
+        by_hand = (
+            f"{libraries}; frame = next(av.open({str(scratch / '30.mp4')!r}).decode(video=0)); "
+            "turn = cv2.getRotationMatrix2D((640, 360), 9, 1); "
+            "cv2.warpAffine(frame.to_ndarray(format='rgb24'), turn, (1280, 720))"
+        )
+        ours = _python(f"import vidlab as vl; {first}")
+        yield beside("A new process, to its first frame", ours, "PyAV + OpenCV", _python(by_hand))
+
+
+def _run(*words: object) -> None:
+    subprocess.run(list(map(str, words)), check=True, capture_output=True)
+
+
+def _hdr(source: Path) -> Row:
+    tags = "-color_trc", "arib-std-b67", "-colorspace", "bt2020nc", "-color_primaries", "bt2020"
+    path = source.with_name("hlg.mp4")
+    _run("ffmpeg", "-i", source, "-pix_fmt", "yuv420p10le", "-preset", "veryfast", *tags, path)
+    tone_map = (
+        "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius,"
+        "zscale=t=bt709,format=rgb24"
+    )
+    return beside(
+        "Read 120 × 720p of HLG, tone-mapped",
+        lambda: vl.open(path, device="cpu").numpy(),
+        "ffmpeg",
+        lambda: _run("ffmpeg", "-i", path, "-vf", tone_map, "-f", "null", "-"),
+    )
 
 
 def _command_line(source: Path, device: str) -> Row:
     vl.Recipe(vl.Rotate(9)).save(recipe := source.with_name("turn.json"))
 
-    def run(*words: object) -> None:
-        subprocess.run(list(map(str, words)), check=True, capture_output=True)
-
     def with_vidlab() -> None:
         options = "-o", tempfile.mkdtemp(dir=source.parent), "--device", device
-        run(sys.executable, "-m", "vidlab", "render", recipe, source, *options)
+        _run(sys.executable, "-m", "vidlab", "render", recipe, source, *options)
 
     work = "`vidlab render`: 120 × 720p, turned, to MP4"
     if not shutil.which("ffmpeg"):
         return Row(work, timed(with_vidlab))
     ffmpeg = "ffmpeg", "-y", "-i", source, "-vf", "rotate=-9*PI/180", "-preset", "veryfast"
     turned = source.with_name("turned.mp4")
-    return _beside(work, with_vidlab, "ffmpeg", lambda: run(*ffmpeg, "-crf", 18, turned))
+    return beside(work, with_vidlab, "ffmpeg", lambda: _run(*ffmpeg, "-crf", 18, turned))
 
 
 def _python(code: str) -> Callable[[], object]:
@@ -87,7 +100,7 @@ def _reading(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
     for group in (120, 1, 30):
         path = h264_file(footage, scratch / f"{group}.mp4", 720, length=120, group=group)
         ours, theirs = (functools.partial(call, path) for call in (with_vidlab, with_pyav))
-        yield _beside(f"Read 120 × 720p, a keyframe every {group}", ours, "PyAV", theirs)
+        yield beside(f"Read 120 × 720p, a keyframe every {group}", ours, "PyAV", theirs)
 
     picks = np.random.default_rng(0).permutation(120)[:12]
 
@@ -102,7 +115,7 @@ def _reading(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
         for pick in picks:
             vl.devices.to_host(clip[pick])
 
-    yield _beside("Read 12 random frames, one by one", one_by_one, "OpenCV", seeking)
+    yield beside("Read 12 random frames, one by one", one_by_one, "OpenCV", seeking)
 
 
 def _with_pyav(frames: Pixels, path: Path, codec: str, pixels: str, **options: str) -> None:
@@ -120,6 +133,13 @@ def _with_pillow(frames: Pixels, kind: str) -> None:
     first.save(io.BytesIO(), kind, save_all=True, append_images=rest)
 
 
+def _flushed_npy(frames: Pixels, path: Path) -> None:
+    with path.open("wb") as file:
+        np.save(file, frames)
+        file.flush()
+        os.fsync(file.fileno())
+
+
 def _writing(clip: vl.Clip, scratch: Path) -> Iterator[Row]:
     frames, other = clip.numpy(), scratch / "peer.mkv"
     pyav = functools.partial(_with_pyav, frames, other)
@@ -131,37 +151,32 @@ def _writing(clip: vl.Clip, scratch: Path) -> Iterator[Row]:
         "a.gif": ("Pillow", lambda: _with_pillow(frames, "gif")),
         "a.webp": ("Pillow", lambda: _with_pillow(frames, "webp")),
         "a.npy": ("NumPy", lambda: np.save(scratch / "peer.npy", frames)),
+        "b.npy": ("NumPy, flushed", lambda: _flushed_npy(frames, scratch / "flushed.npy")),
         "folder": ("OpenCV", lambda: [cv2.imwrite(str(scratch / "p.png"), f) for f in frames]),
     }
     for name, (peer, call) in peers.items():
         save = functools.partial(
             clip.save, scratch / name, overwrite=True, audio=False, progress=lambda *_: None
         )
-        yield _beside(f"Write 30 × 640×360 as {name.split('.')[-1]}", save, peer, call)
+        yield beside(f"Write 30 × 640×360 as {name.split('.')[-1]}", save, peer, call)
+
+    yield beside(
+        "Read 30 × 640×360 from npy",
+        lambda: vl.open(scratch / "a.npy", device=clip.device).numpy(),
+        "NumPy",
+        lambda: np.load(scratch / "a.npy"),
+    )
 
     path, jpegs = scratch / "a.tfrecord", [cv2.imencode(".jpg", frame)[1] for frame in frames]
-    yield _beside(
+    yield beside(
         "Write 240 × 640×360 as TFRecord",
         lambda: vl.write_tfrecord(path, [clip] * 8, overwrite=True),
         "OpenCV's JPEG alone",
         lambda: [cv2.imencode(".jpg", frame) for frame in [*frames] * 8],
     )
-    yield _beside(
+    yield beside(
         "Read 240 × 640×360 from TFRecord",
         lambda: [each.numpy() for each, _ in vl.read_tfrecord(path)],
         "OpenCV's JPEG alone",
         lambda: [cv2.imdecode(jpeg, cv2.IMREAD_COLOR) for jpeg in jpegs * 8],
-    )
-
-
-def _track_file(scratch: Path) -> Row:
-    xy = np.random.default_rng(0).uniform(0, 500, (10, 30_000, 2))
-    clip = vl.Clip(np.zeros((30_000, 2, 2), np.uint8))
-    points = clip.with_points({f"part{n}": each for n, each in enumerate(xy)}).points
-    points.save(path := scratch / "points.csv", format="deeplabcut")
-    return _beside(
-        "Read a DeepLabCut CSV of 30,000 frames and 10 points",
-        lambda: vl.read_points(path),
-        "pandas",
-        lambda: pd.read_csv(path, header=[0, 1, 2], index_col=0),
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,10 +55,34 @@ def rows(device: str) -> Iterator[Row]:
         yield row("Rotate + blur: strided BGR", frames[:, ::2, ::2, ::-1], *both)
         if device != "cpu":
             yield row("Rotate + blur: 120 × 1080p on the host", frames.get(), *both)
+        else:
+            yield row("Rotate + blur: BGR", frames[..., ::-1], *both)
+            yield _grey_row(frames[..., 0].copy(), *both)
+            yield _masks_row(frames)
+            yield row("Rotate: 10,000 × 32×32", noise(10_000, 32, 32), vl.Recipe(_TURN), [_turn()])
         shapes = (1, 64, 64), (1, 1920, 1080), (10_000, 64, 64), (1000, 333, 217)
         for count, width, height in (*shapes, (60, 1080, 1920), (30, 3840, 2160)):
             frames = xp.asarray(noise(max(1, count // share), width, height))
             yield row(f"Rotate + blur: {len(frames):,} × {width}×{height}", frames, *both)
+
+
+def _grey_row(frames: Any, recipe: vl.Recipe, operations: Sequence[Operation]) -> Row:
+    clip = vl.Clip(frames).to("cpu")
+    loop = OpenCv().prepare([*operations, ("to_rgb",)], frames, clip.shape)
+    return _beside_loop("Rotate + blur: grey", lambda: recipe(clip).array(), loop)
+
+
+def _masks_row(frames: Any) -> Row:
+    masks, recipe = frames[..., 0] // 64, vl.Recipe(_TURN)
+    clip = vl.Clip(frames).to("cpu").with_masks(masks)
+    loop = OpenCv().prepare([_turn("nearest")], masks, masks.shape)
+    return _beside_loop(f"{len(masks)} × 1080p: Rotate, masks", lambda: recipe(clip).masks, loop)
+
+
+def _beside_loop(name: str, call: Callable[[], object], loop: Callable[[], object]) -> Row:
+    timed = functools.partial(median_ms, seconds=0.1, warm_ups=1, calls=3)
+    ms, loop_ms = in_turns(timed, call, loop)
+    return Row(name, ms, OpenCv.name, loop_ms)
 
 
 def _row(
@@ -66,12 +90,11 @@ def _row(
 ) -> Row:
     clip = vl.Clip(frames).to(device)
     clip = clip.with_points(_POINTS) if any(step.reads_points for step in recipe.steps) else clip
-    wait = (lambda: None) if xp is np else xp.cuda.runtime.deviceSynchronize
-    timed = functools.partial(median_ms, wait=wait, seconds=0.1, warm_ups=1, calls=3)
     if xp is np:
         loop = OpenCv().prepare(operations, frames, recipe(clip).shape)
-        ms, loop_ms = in_turns(timed, lambda: recipe(clip).array(), loop)
-        return Row(name, ms, OpenCv.name, loop_ms)
+        return _beside_loop(name, lambda: recipe(clip).array(), loop)
+    wait = xp.cuda.runtime.deviceSynchronize
+    timed = functools.partial(median_ms, wait=wait, seconds=0.1, warm_ups=1, calls=3)
     row, times = Row(name, timed(lambda: recipe(clip).array())), {}
     # The GPU's peers take packed frames on the GPU alone, so the time to make those counts too.
     given = xp.ascontiguousarray(xp.asarray(frames))

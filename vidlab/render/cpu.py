@@ -28,7 +28,7 @@ _INTERPOLATIONS = {
 _FLIP_CODES = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}
 _BAND_ROWS = 32
 _MAX_REFLECTIONS = 16
-_CACHE_BYTES = 8 << 20
+_CACHE_BYTES = 4 << 20
 # Of one frame. More threads on small frames would only queue for the interpreter's lock.
 _FEW_THREADS, _PIXELS_A_THREAD = 8, 7000
 
