@@ -159,3 +159,22 @@ def test_host_arrays_of_any_layout_reach_the_gpu_and_come_back(gpu, shape):
         clip, wanted = vl.Clip(layout).to(gpu), np.broadcast_to(layout, (*layout.shape[:3], 3))
         assert np.array_equal(clip.numpy(), wanted)
         assert np.array_equal(clip[picks].numpy(), wanted[picks])
+
+
+def test_a_copy_to_the_host_waits_for_a_per_thread_stream(gpu):
+    import cupy
+
+    from vidlab import transfer
+
+    spin = cupy.RawKernel(
+        'extern "C" __global__ void spin() {'
+        "  for (long long start = clock64(); clock64() - start < 1000000000;) {} }",
+        "spin",
+    )
+    with cupy.cuda.Stream.ptds as stream:
+        levels = cupy.zeros(96 << 20, np.uint8)
+        levels.fill(1)  # compiles it now, and not while the GPU spins
+        stream.synchronize()
+        spin((1,), (1,), ())
+        levels.fill(7)
+        assert (transfer.to_host(levels) == 7).all()

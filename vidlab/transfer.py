@@ -77,6 +77,8 @@ def to_host(array: cupy.ndarray, out: np.ndarray | None = None) -> np.ndarray:
 
 def _each(copy: Callable[[Piece, Any], None], pieces: Sequence[Piece]) -> None:
     gpu, stream = cupy.cuda.runtime.getDevice(), cupy.cuda.get_current_stream()
+    # A per-thread default stream is another stream in each thread, which would not wait for this.
+    stream.synchronize()
 
     def on_device(piece: Piece) -> None:
         with cupy.cuda.Device(gpu):
