@@ -73,8 +73,7 @@ class Masks:
             if isinstance(pixels, np.ndarray):
                 return self._labels_on_host(pixels)
             low, middle, high = (pixels[..., byte].astype(np.int32) for byte in range(3))
-            codes = low | middle << 8 | high << 16
-            return ((codes - self.lowest) % _LABELS + self.lowest).astype(self.dtype)
+            return self._decoded(low | middle << 8 | high << 16).astype(self.dtype)
 
     def _labels_on_host(self, pixels: Pixels) -> np.ndarray:
         """A frame at a time, which stays in the cache."""
@@ -82,11 +81,15 @@ class Masks:
 
         labels = np.empty(pixels.shape[:3], self.dtype)
         for frame, out in zip(pixels, labels, strict=True):
-            words = cv2.cvtColor(frame, cv2.COLOR_RGB2RGBA).view("<i4")[..., 0]
-            words -= self.lowest
-            words &= _LABELS - 1
-            np.add(words, self.lowest, out, casting="unsafe")
+            out[:] = self._decoded(cv2.cvtColor(frame, cv2.COLOR_RGB2RGBA).view("<i4")[..., 0])
         return labels
+
+    def _decoded(self, words: DeviceArray) -> DeviceArray:
+        """The labels that the low three bytes stand for, in place."""
+        words -= self.lowest
+        words &= _LABELS - 1
+        words += self.lowest
+        return words
 
     @staticmethod
     def chain(parts: Sequence[Masks | None], lengths: Sequence[int], size: Size) -> Masks | None:

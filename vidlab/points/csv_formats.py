@@ -51,9 +51,7 @@ def _places(header: list[str], *names: str) -> list[int | None]:
 
 
 def _rows_by(labels: Any) -> dict[str, Ints]:
-    codes, names = pd.factorize(labels)
-    rows = np.argsort(codes.astype(np.min_scalar_type(len(names))), kind="stable")
-    return dict(zip(names, np.split(rows, np.bincount(codes).cumsum()[:-1]), strict=True))
+    return pd.Series(labels).groupby(labels, sort=False, observed=True).indices
 
 
 def _plain(sheet: Sheet) -> Points:

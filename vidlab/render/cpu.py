@@ -15,7 +15,7 @@ from vidlab.opencv_pool import making_way
 from vidlab.parallel import Task, run_all, shared
 from vidlab.recipe.geometry import corners_of
 from vidlab.recipe.passes import Cover, Fill, Filter, Resample
-from vidlab.render.cpu_convert import in_color, upright
+from vidlab.render.cpu_convert import in_color, oriented, upright
 from vidlab.render.cpu_positions import positions
 from vidlab.render.jobs import Job, Pictures, readings
 
@@ -25,7 +25,6 @@ _INTERPOLATIONS = {
     "linear": cv2.INTER_LINEAR,
     "cubic": cv2.INTER_CUBIC,
 }
-_FLIP_CODES = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}
 _BAND_ROWS = 32
 _MAX_REFLECTIONS = 16
 _CACHE_BYTES = 4 << 20
@@ -54,7 +53,8 @@ def render(jobs: Sequence[Job], out: Pixels) -> None:
                         frame = _cover(frame, each, row, into)
                     else:
                         frame = _filter(frame, each, row, into)
-                if frame is not target and in_color(frame, target) is not target:
+                frame = in_color(frame, target)
+                if frame is not target:
                     target[:] = frame
             yield
 
@@ -121,8 +121,7 @@ def _moved_whole(frame: Any, sampling: list[Any], size: Size, into: Pixels | Non
     if not (0 <= left <= frame.shape[1] - width and 0 <= top <= frame.shape[0] - height):
         return None
     part = frame[top : top + height, left : left + width]
-    part = cv2.transpose(part.swapaxes(0, 1)) if turned else part
-    return part if xx == yy == 1 else cv2.flip(part, _FLIP_CODES[xx, yy], into)
+    return oriented(part.swapaxes(0, 1) if turned else part, turned, xx < 0, yy < 0, into)
 
 
 def _warp(frame: Any, spec: Filter, row: int, into: Pixels | None) -> Any:

@@ -23,12 +23,15 @@ def upright(picture: Picture, into: Pixels | None) -> Any:
     """
     coding, planes = picture
     assert not isinstance(planes, Surface)
-    transpose, flip_x, flip_y = coding.orientation
     direct = into if coding.orientation == UPRIGHT else None
     if coding.model == "rgb":
         frame = _packed(planes[0], direct)
     else:
         frame = (_tone_mapped if coding.hdr else _converted)(planes, coding, direct)
+    return oriented(frame, *coding.orientation, into)
+
+
+def oriented(frame: Any, transpose: bool, flip_x: bool, flip_y: bool, into: Pixels | None) -> Any:
     if transpose:
         frame = cv2.transpose(frame)
     if flip_x or flip_y:
