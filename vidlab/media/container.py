@@ -6,9 +6,10 @@ import itertools
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, BinaryIO, Literal, TypeAlias
+from typing import Any, BinaryIO, Literal
 
 import av
+import numpy as np
 from av.container import InputContainer
 from av.stream import Discard, Disposition
 from av.video.stream import VideoStream
@@ -23,8 +24,6 @@ _OVERSHOOT = 600  # packets to look through after a seek that may have landed ea
 _NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw these text files
 # PyAV 18 refuses a file whose title is not UTF-8; 19 reads it, and has no such option.
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
-
-Entry: TypeAlias = tuple[int, int, bool]  # a packet's first byte, its end, and if it is a keyframe
 
 
 @dataclass(frozen=True)
@@ -131,9 +130,10 @@ class Demuxer:
                 break
         return packets
 
-    def listed(self, span: slice) -> list[Entry]:
-        """What the container's own table says of these packets."""
-        return [(e.pos, e.pos + e.size, e.is_keyframe) for e in self.stream.index_entries[span]]
+    def listed(self, span: slice) -> Ints:
+        """By the container's table: each packet's first byte, its end, and if it is a keyframe."""
+        entries = self.stream.index_entries[span]
+        return np.array([(e.pos, e.pos + e.size, e.is_keyframe) for e in entries], np.int64)
 
     def _seek(self, keyframes: Keyframes, group: int) -> int:
         """Go to a keyframe or to the start, and say which packet comes next."""
@@ -173,11 +173,12 @@ class Demuxer:
         self._position = None
 
 
-def listed_packets(location: Location, entries: list[Entry]) -> list[av.Packet[Any]]:
+def listed_packets(location: Location, listed: Ints) -> list[av.Packet[Any]]:
     """The packets, without times, in one read; none if they are far apart or not all there.
 
     Threads can do this side by side, where they must take turns to demux.
     """
+    entries = listed.tolist()
     first, end = min(entry[0] for entry in entries), max(entry[1] for entry in entries)
     if not (0 <= first < end <= min(first + _BATCH_BYTES, location.size)):
         return []

@@ -25,6 +25,7 @@ from vidlab.media.software import CodecSetup, SoftwareDecoder
 
 MAX_OPEN_FILES = 64
 _PROBE_PACKETS = 1000
+_MAX_COPIED_ENTRIES = 2000
 _SLOW_READ_SECONDS = 0.02
 
 _demuxing = threading.Lock()
@@ -49,6 +50,10 @@ class Video:
                 stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1
             )
             self.has_sound = bool(demuxer.container.streams.audio)
+            self._by_table = self.setup.codec == "h264" and self.index.keyframes.landmarks is None
+            # PyAV gives up the interpreter's lock at each entry, which is slow among busy threads.
+            short = self._by_table and len(self.index.shown) <= _MAX_COPIED_ENTRIES
+            self._entries = demuxer.listed(slice(None)) if short else None
         self.coding = coding_of(first, self.setup.codec)
         self.interlaced = bool(first.interlaced_frame)
         width, height = max(1, round(first.width * aspect)), first.height
@@ -109,16 +114,20 @@ class Video:
 
     def closed_group(self, group: int) -> list[av.Packet[Any]] | None:
         """A group's packets without their times, or None if it is open."""
-        index, setup = self.index, self.setup
-        if setup.codec == "h264" and index.keyframes.landmarks is None:
-            with self.demuxer() as demuxer:
-                entries = demuxer.listed(index.span(group))
-            packets = listed_packets(self.location, entries)
+        setup = self.setup
+        if self._by_table:
+            packets = listed_packets(self.location, self._listed(self.index.span(group)))
             if packets and idr_slice(packets[0], setup.codec, setup.attributes.get("extradata")):
                 return packets
         with _in_turn():
             packets = list(self.packets(group))
         return packets if min(packets, key=lambda each: each.pts or 0) is packets[0] else None
+
+    def _listed(self, span: slice) -> Ints:
+        if self._entries is not None:
+            return self._entries[span]
+        with self.demuxer() as demuxer:
+            return demuxer.listed(span)
 
     def _read(self, group: int, start: int, stop: int) -> list[av.Packet[Any]]:
         with self.demuxer() as demuxer:
