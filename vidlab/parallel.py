@@ -72,6 +72,8 @@ def run_all(
             for _ in range(helpers):
                 futures.append(pool.submit(work))
             started.set()
+            if pool is not _lent.pool:
+                pool.shutdown(wait=False)  # so each thread ends when it is done, and not all last
             work()
             for future in futures:
                 future.result()

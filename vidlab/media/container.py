@@ -135,6 +135,10 @@ class Demuxer:
         entries = self.stream.index_entries[span]
         return np.array([(e.pos, e.pos + e.size, e.is_keyframe) for e in entries], np.int64)
 
+    def detached_stream(self) -> VideoStream:
+        """The stream's parameters, which hold no file open and need no lock."""
+        return av.open("-", "w", "null").add_stream_from_template(self.stream, opaque=True)
+
     def _seek(self, keyframes: Keyframes, group: int) -> int:
         """Go to a keyframe or to the start, and say which packet comes next."""
         target, field = int(keyframes.packets[group]), keyframes.field

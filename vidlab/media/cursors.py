@@ -45,7 +45,7 @@ class Cursor:
                 pass
         self._frames = self.video = None
         if isinstance(self.decoder, Nvdec):
-            self.decoder.start(video.coding, _annex_b_filter(video), video.sequence_header)
+            self.decoder.start(video.coding, video.annex_b_filter(), video.sequence_header)
 
     def start(self, video: Video, group: int) -> None:
         self.reset(video)
@@ -91,15 +91,6 @@ class Cursor:
                 self._end = int(video.index.firsts[group + 1])
                 break
         yield from feed(None)
-
-
-def _annex_b_filter(video: Video) -> av.BitStreamFilterContext | None:
-    """NVDEC wants start codes, and the parameter sets again at every place where it may start."""
-    if video.setup.codec not in ("h264", "hevc"):
-        return None
-    with video.demuxer() as demuxer:
-        chain = f"{video.setup.codec}_mp4toannexb,dump_extra"
-        return av.BitStreamFilterContext(chain, demuxer.stream)
 
 
 class _Pool:

@@ -21,6 +21,7 @@ from vidlab.picture import Coding, Picture, Surface
 _CODECS = {"h264": "H264", "hevc": "HEVC", "vp8": "VP8", "vp9": "VP9", "av1": "AV1"}
 _H264_PROFILES = {"Baseline", "Constrained Baseline", "Main", "High", "High 10"}
 _BULK_BYTES = 48 << 20  # of pictures from one call, for which the decoder keeps room
+_SEATS_AN_ENGINE = 2
 _SPARE_TURNS = 3  # beyond one an engine, to cover the moments between calls
 _CHROMA = {(2, 2): "420", (1, 1): "444"}
 _H264_SLICE = re.compile(rb"\x00\x00\x01[\x01\x21\x41\x61\x25\x45\x65](.)", re.DOTALL)
@@ -105,7 +106,7 @@ def engine_count(kind: Kind) -> int:
 
 def seat(kind: Kind) -> threading.Semaphore:
     """Held while a decoder is in use, so that many readers at once do not each start their own."""
-    return _semaphore("seats", kind.device, 2 * engine_count(kind))
+    return _semaphore("seats", kind.device, _SEATS_AN_ENGINE * engine_count(kind))
 
 
 def _turn(kind: Kind) -> threading.Semaphore:

@@ -50,6 +50,8 @@ class Video:
                 stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1
             )
             self.has_sound = bool(demuxer.container.streams.audio)
+            has_units = self.setup.codec in ("h264", "hevc")
+            self._parameters = demuxer.detached_stream() if has_units else None
             self._by_table = self.setup.codec == "h264" and self.index.keyframes.landmarks is None
             # PyAV gives up the interpreter's lock at each entry, which is slow among busy threads.
             short = self._by_table and len(self.index.shown) <= _MAX_COPIED_ENTRIES
@@ -122,6 +124,13 @@ class Video:
         with _in_turn():
             packets = list(self.packets(group))
         return packets if min(packets, key=lambda each: each.pts or 0) is packets[0] else None
+
+    def annex_b_filter(self) -> av.BitStreamFilterContext | None:
+        """NVDEC wants start codes, and the parameter sets again wherever it may start."""
+        if self._parameters is None:
+            return None
+        chain = f"{self.setup.codec}_mp4toannexb,dump_extra"
+        return av.BitStreamFilterContext(chain, self._parameters)
 
     def _listed(self, span: slice) -> Ints:
         if self._entries is not None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
+import struct
 from typing import Any
 
 import cupy
@@ -13,10 +15,10 @@ from vidlab.arrays import Ints
 from vidlab.picture import Coding, Transfer
 from vidlab.recipe.passes import Resample
 from vidlab.render import tone
-from vidlab.render.kernel_cache import THREADS, blocks, kernel, upload
+from vidlab.render.kernel_cache import THREADS, blocks, by_value, kernel, upload
 
 _PICTURES_A_LAUNCH = 32
-_PICTURES = np.dtype([("addresses", "u8", (_PICTURES_A_LAUNCH, 2))])
+_PAIR = struct.Struct("2Q")
 _TAPS = np.dtype([("firsts", "u8"), ("weights", "u8"), ("count", "i4"), ("size", "i4")])
 _RESIZE = np.dtype([("across", _TAPS), ("down", _TAPS), ("size", "i4", 2)])
 _CODING = np.dtype(
@@ -53,8 +55,9 @@ class Converter:
         """Launch on the current stream, for pairs of a picture's address and an output's."""
         described = _coding_argument(coding, from_nvdec, self._gpu)
         for start in range(0, len(pairs), _PICTURES_A_LAUNCH):
-            some, pictures = pairs[start : start + _PICTURES_A_LAUNCH], np.zeros(1, _PICTURES)
-            pictures["addresses"][0, : len(some)] = some
+            some = pairs[start : start + _PICTURES_A_LAUNCH]
+            packed = b"".join(itertools.starmap(_PAIR.pack, some))
+            pictures = by_value(packed.ljust(_PICTURES_A_LAUNCH * _PAIR.size, b"\0"))
             self._kernel((*self._grid, len(some)), (THREADS,), (pictures, described, self._resize))
 
 
@@ -83,7 +86,7 @@ def _resize_argument(spec: Resample, gpu: int) -> tuple[np.ndarray, list[Any]]:
         )
         argument[name] = (*(t.data.ptr for t in tables), weights.shape[1], spec.source_size[axis])
     argument["size"] = spec.size
-    return argument, kept
+    return by_value(argument.tobytes()), kept
 
 
 @functools.cache
@@ -117,4 +120,4 @@ def _coding_argument(coding: Coding, from_nvdec: bool, gpu: int) -> np.ndarray:
         argument["tables"] = [table.data.ptr for table in _tone_tables(coding.hdr, gpu)]
         argument["gamut"][..., :3] = tone.BT2020_TO_BT709 / tone.PEAK
         argument["luma"] = *tone.BT2020_LUMA, tone.tone_map(coding.hdr).luma_power
-    return argument
+    return by_value(argument.tobytes())

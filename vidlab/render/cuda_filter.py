@@ -13,7 +13,7 @@ import numpy as np
 from vidlab.arrays import Ints
 from vidlab.recipe.geometry import is_perspective, is_whole
 from vidlab.recipe.passes import Cover, Filter, Pass
-from vidlab.render.kernel_cache import THREADS, blocks, kernel, upload
+from vidlab.render.kernel_cache import THREADS, blocks, by_value, kernel, upload
 
 TILE_WIDTH, TILE_HEIGHT, RUN = 64, 32, 16  # as in warp.cuh and wide_blur.cu
 HALOS = (0, 1, 2, 3, 4, 5, 6, 8)  # the last fills the 48 KB of shared memory that every card has
@@ -33,7 +33,6 @@ _ROW = np.dtype(
     ]
 )
 _BATCH = struct.Struct("3Q10i")
-_BY_VALUE = np.dtype([("bytes", "u1", _BATCH.size)])
 _BORDERS = {"edge": 1, "reflect": 2}
 _HALO_BY_RADIUS = np.array(HALOS)[np.searchsorted(HALOS, np.arange(HALOS[-1] + 1))]
 
@@ -61,7 +60,7 @@ def cover(spec: Cover, sources: Ints, outputs: Ints, gpu: int) -> None:
         upload(np.column_stack([sources, outputs])),
         upload(np.ascontiguousarray(spec.reaches)),
     )
-    sizes = np.array([((*spec.size, spec.discs.shape[1]),)], [("sizes", "i4", 3)])
+    sizes = by_value(struct.pack("3i", *spec.size, spec.discs.shape[1]))
     grid = blocks(spec.size[0], THREADS), spec.size[1], len(sources)
     kernel("cover.cu", "cover", gpu)(grid, (THREADS,), (frames.ptr, discs.ptr, sizes))
 
@@ -132,7 +131,7 @@ class _Launch:
                 uploaded.ptr + start + first * step
                 for start, step in zip(self._starts, self._row_bytes, strict=True)
             )
-            return np.frombuffer(_BATCH.pack(rows, weights, bends, *self._numbers), _BY_VALUE)
+            return by_value(_BATCH.pack(rows, weights, bends, *self._numbers))
 
         if self._moves_whole:
             grid = blocks(width, _MOVED[0]), blocks(height, _MOVED[1]), count

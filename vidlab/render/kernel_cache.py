@@ -46,5 +46,10 @@ def upload(table: np.ndarray) -> Any:
     return memory
 
 
+def by_value(struct: bytes) -> np.ndarray:
+    """A kernel's argument. It has no fields, which CuPy would go through at every launch."""
+    return np.frombuffer(struct, f"V{len(struct)}")
+
+
 def blocks(count: int, each: int) -> int:
     return -(-count // each)
