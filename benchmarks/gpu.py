@@ -132,8 +132,9 @@ def loader_rows(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
     recipe = WarpBlur(SEQUENCE).recipe()
     varied = recipe.replace(steps=[vl.Rotate(vl.Random(-15, 15, period=20)), *recipe.steps])
 
-    def per_batch(take: Callable[[], object], count: int = 24) -> float:
-        return timed(lambda: [take() and None for _ in range(count)], warm_ups=1) / count
+    def per_batch(take: Callable[[], object], count: int = 128) -> float:
+        """Over a whole epoch, since batches are decoded side by side and end in bursts."""
+        return timed(lambda: [take() and None for _ in range(count)], warm_ups=1, calls=3) / count
 
     def batches(sources: Any, steps: vl.Recipe, **options: Any) -> Generator[Any, None, None]:
         loader = vl.Loader(sources, steps, length=SEQUENCE, batch_size=8, shuffle=True, **options)
@@ -156,7 +157,7 @@ def loader_rows(footage: vl.Clip, scratch: Path) -> Iterator[Row]:
         f"A batch from 64 720p files, in {memory:.1f} GiB", ms, target="7×", levels_off=off, **peer
     )
     clips = [vl.open(file)[:240].resize(384, 216).load() for file in files]
-    ms, fresh = (per_batch(batches(clips, steps).__next__, 128) for steps in (recipe, varied))
+    ms, fresh = (per_batch(batches(clips, steps).__next__) for steps in (recipe, varied))
     yield Row("A batch from loaded Clips", ms, fresh_ms=fresh, target="200×", **peer)
 
 

@@ -126,7 +126,9 @@ def test_tone_mapping_in_bands_leaves_no_seams(pixels, tmp_path, monkeypatch):
     assert np.array_equal(vl.open(path, device="cpu").numpy(), whole)
 
 
-def test_closed_groups_are_the_packets_that_the_demuxer_gives(written):
+@pytest.mark.parametrize("copied", [0, 2000])
+def test_closed_groups_are_the_packets_that_the_demuxer_gives(written, copied, monkeypatch):
+    monkeypatch.setattr("vidlab.media.video._MAX_COPIED_ENTRIES", copied)
     stored = vl.open(written[1], device="cpu").video
     if not stored.index.timed:
         pytest.skip("without times, no group is read whole")
@@ -282,6 +284,15 @@ def test_many_clips_keep_few_files_open(tmp_path):
     assert numbers(clips[0].numpy()) == [0, 1, 2]
     del clips
     assert psutil.Process().num_fds() <= before
+
+
+def test_a_short_mp4_feeds_nvdec_without_being_opened_again(tmp_path, monkeypatch):
+    path = Video(params="open-gop=0").write(tmp_path)
+    stored, *_others = (vl.open(path, device="cpu").video for _ in range(MAX_OPEN_FILES + 1))
+    monkeypatch.delattr("vidlab.media.container.open_container")
+    (keyframe,) = stored.annex_b_filter().filter(stored.closed_group(1)[0])
+    (frame,) = (decoder := av.CodecContext.create("h264", "r")).decode(keyframe) + decoder.decode()
+    assert numbers(frame.to_ndarray(format="rgb24")[None]) == [stored.index.firsts[1]]
 
 
 def test_a_file_that_was_replaced_is_not_read(tmp_path):

@@ -27,9 +27,9 @@ from vidlab.parallel import core_count, threads_with_helpers
 from vidlab.recipe.recipe import Recipe
 from vidlab.recipe.scene import checked_seed
 
-_AHEAD = 3  # batches
+# Batches. With fewer than the most, NVDEC's engines rest while a thread waits for the interpreter.
+_LEAST_AHEAD, _MOST_AHEAD = 3, 6
 _BYTES_AT_ONCE, _MAX_AT_ONCE = 512 << 20, 8
-_THREADS = 3  # with fewer, the decode engines would rest at the end of each
 _DECODERS = 8  # that one batch may keep busy, however few the cores
 
 Finish: TypeAlias = Callable[[], Batch]
@@ -156,11 +156,13 @@ class Loader:
             yield from self._from_memory(groups)
             return
         waiting: deque[tuple[list[Item], Future[Finish]]] = deque()
-        with threads_with_helpers(_THREADS, _THREADS * max(core_count(), _DECODERS)) as pool:
+        most = _LEAST_AHEAD if self.device == "cpu" else _MOST_AHEAD
+        with threads_with_helpers(most, most * max(core_count(), _DECODERS)) as pool:
             try:
                 for group in groups:
                     waiting.append((group, pool.submit(self._prepare, group)))
-                    if len(waiting) > _AHEAD:
+                    small = 0 < most * self._stager.largest_bytes <= _BYTES_AT_ONCE
+                    while len(waiting) > (most if small else _LEAST_AHEAD):
                         yield waiting[0][0], waiting.popleft()[1].result()
                 while waiting:
                     yield waiting[0][0], waiting.popleft()[1].result()

@@ -6,6 +6,7 @@ there without a synchronise.
 
 from __future__ import annotations
 
+import math
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -28,6 +29,7 @@ class Stager:
         self._idle_streams: list[Any] = []
         self._in_use: deque[tuple[Any, list[Clip]]] = deque()
         self._lock = threading.Lock()
+        self.largest_bytes = 0  # of the batches so far
 
     def has_nothing_to_do(self, sources: Sequence[Any]) -> bool:
         """Whether all frames lie on the GPU already."""
@@ -42,6 +44,7 @@ class Stager:
     def stage(self, clips: list[Clip]) -> list[Clip]:
         """The same clips with their frames in the GPU's memory."""
         staged = list(clips)
+        self.largest_bytes = max(self.largest_bytes, sum(math.prod(clip.shape) for clip in clips))
         with devices.using(self._device) as cupy:
             with self._lock:
                 stream = (

@@ -21,8 +21,8 @@ from vidlab.picture import Coding, Picture, Surface
 _CODECS = {"h264": "H264", "hevc": "HEVC", "vp8": "VP8", "vp9": "VP9", "av1": "AV1"}
 _H264_PROFILES = {"Baseline", "Constrained Baseline", "Main", "High", "High 10"}
 _BULK_BYTES = 48 << 20  # of pictures from one call, for which the decoder keeps room
-_SEATS_AN_ENGINE = 2
-_SPARE_TURNS = 3  # beyond one an engine, to cover the moments between calls
+# Beyond one an engine, these cover the moments in which threads wait for the interpreter's lock.
+_SEATS_AN_ENGINE, _SPARE_TURNS = 3, 5
 _CHROMA = {(2, 2): "420", (1, 1): "444"}
 _H264_SLICE = re.compile(rb"\x00\x00\x01[\x01\x21\x41\x61\x25\x45\x65](.)", re.DOTALL)
 

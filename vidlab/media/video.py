@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import av
 import numpy as np
+from av.video.stream import VideoStream
 
 from vidlab.arrays import Floats, Ints, Size, frozen
 from vidlab.errors import MediaError
@@ -50,18 +51,26 @@ class Video:
                 stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1
             )
             self.has_sound = bool(demuxer.container.streams.audio)
-            has_units = self.setup.codec in ("h264", "hevc")
-            self._parameters = demuxer.detached_stream() if has_units else None
             self._by_table = self.setup.codec == "h264" and self.index.keyframes.landmarks is None
             # PyAV gives up the interpreter's lock at each entry, which is slow among busy threads.
             short = self._by_table and len(self.index.shown) <= _MAX_COPIED_ENTRIES
             self._entries = demuxer.listed(slice(None)) if short else None
+        self._parameters = self._read_parameters()
         self.coding = coding_of(first, self.setup.codec)
         self.interlaced = bool(first.interlaced_frame)
         width, height = max(1, round(first.width * aspect)), first.height
         self.shown_size: Size = (height, width) if self.coding.orientation[0] else (width, height)
         self._hide_lead_in(first.pts or 0)
         self.length = int(self.index.firsts[-1]) + self.index.lost
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_parameters"}
+
+    def _read_parameters(self) -> VideoStream | None:
+        with self.demuxer() as demuxer:
+            return demuxer.detached_stream() if self.setup.codec in ("h264", "hevc") else None
+
+    _parameters = cached_property(_read_parameters)  # for a copy that was unpickled
 
     def _probe(self, demuxer: Demuxer) -> av.VideoFrame:
         """Find the codec's set-up and the first frame, with its place in decode order as its pts.
