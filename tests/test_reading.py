@@ -137,7 +137,7 @@ def test_closed_groups_are_the_packets_that_the_demuxer_gives(written, copied, m
         if any(packet.pts < wanted[0].pts for packet in wanted):
             assert got is None
         else:
-            assert [(bytes(p), p.is_keyframe) for p in got] == [
+            assert [(bytes(data), is_keyframe) for data, is_keyframe in got] == [
                 (bytes(p), p.is_keyframe) for p in wanted
             ]
 
@@ -290,7 +290,7 @@ def test_a_short_mp4_feeds_nvdec_without_being_opened_again(tmp_path, monkeypatc
     path = Video(params="open-gop=0").write(tmp_path)
     stored, *_others = (vl.open(path, device="cpu").video for _ in range(MAX_OPEN_FILES + 1))
     monkeypatch.delattr("vidlab.media.container.open_container")
-    (keyframe,) = stored.annex_b_filter().filter(stored.closed_group(1)[0])
+    (keyframe,) = stored.annex_b_filter().filter(av.Packet(stored.closed_group(1)[0][0]))
     (frame,) = (decoder := av.CodecContext.create("h264", "r")).decode(keyframe) + decoder.decode()
     assert numbers(frame.to_ndarray(format="rgb24")[None]) == [stored.index.firsts[1]]
 

@@ -79,7 +79,7 @@ def headers_of(keyframe: av.Packet[Any], context: av.CodecContext) -> av.Packet[
 
 
 def idr_slice(
-    packet: av.Packet[Any], codec: str, setup: bytes | None
+    packet: av.Packet[Any] | memoryview, codec: str, setup: bytes | None
 ) -> tuple[int, int, int] | None:
     """The start, body and length of the first IDR slice, in H.264 as MP4 stores it."""
     if codec != "h264" or not setup or len(setup) < 5 or setup[0] != 1:
@@ -94,7 +94,7 @@ def idr_slice(
     return None
 
 
-def sequence_header(keyframe: av.Packet[Any], codec: str) -> bytes | None:
+def sequence_header(keyframe: av.Packet[Any] | memoryview, codec: str) -> bytes | None:
     """The sequence parameter set at the head of an H.264 or HEVC keyframe, if it has one."""
     pattern = _SEQUENCE_HEADERS.get(codec)
     found = pattern and pattern.search(memoryview(keyframe), 0, _HEADER_BYTES)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import operator
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO, Literal, TypeAlias
 
 import av
 import numpy as np
@@ -24,6 +25,8 @@ _OVERSHOOT = 600  # packets to look through after a seek that may have landed ea
 _NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw these text files
 # PyAV 18 refuses a file whose title is not UTF-8; 19 reads it, and has no such option.
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
+
+Untimed: TypeAlias = tuple[Any, bool]  # a buffer with a packet's bytes, and if it is a keyframe
 
 
 @dataclass(frozen=True)
@@ -131,9 +134,9 @@ class Demuxer:
         return packets
 
     def listed(self, span: slice) -> Ints:
-        """By the container's table: each packet's first byte, its end, and if it is a keyframe."""
-        entries = self.stream.index_entries[span]
-        return np.array([(e.pos, e.pos + e.size, e.is_keyframe) for e in entries], np.int64)
+        """By the container's table: each packet's first byte, its size, and if it is a keyframe."""
+        rows = ((e.pos, e.size, e.is_keyframe) for e in self.stream.index_entries[span])
+        return np.fromiter(itertools.chain.from_iterable(rows), np.int64).reshape(-1, 3)
 
     def detached_stream(self) -> VideoStream:
         """The stream's parameters, which hold no file open and need no lock."""
@@ -177,23 +180,20 @@ class Demuxer:
         self._position = None
 
 
-def listed_packets(location: Location, listed: Ints) -> list[av.Packet[Any]]:
-    """The packets, without times, in one read; none if they are far apart or not all there.
+def listed_packets(location: Location, listed: Ints) -> list[Untimed]:
+    """The packets in one read; none if they are far apart or not all there.
 
     Threads can do this side by side, where they must take turns to demux.
     """
-    entries = listed.tolist()
-    first, end = min(entry[0] for entry in entries), max(entry[1] for entry in entries)
-    if not (0 <= first < end <= min(first + _BATCH_BYTES, location.size)):
+    starts, sizes, are_keyframes = listed.T.tolist()
+    first, end = min(starts), max(map(operator.add, starts, sizes))
+    if not (first >= 0 and min(sizes) > 0 and end <= min(first + _BATCH_BYTES, location.size)):
         return []
     with location.open() as file, file_errors("read", location.name):
         file.seek(first)
         data = memoryview(file.read(end - first))
-    packets = []
-    for start, stop, is_keyframe in entries:
-        packets.append(packet := av.Packet(data[start - first : stop - first]))
-        packet.is_keyframe = is_keyframe
-    return packets if all(packet.size for packet in packets) else []
+    pieces = (data[at - first : at - first + size] for at, size in zip(starts, sizes, strict=True))
+    return list(zip(pieces, are_keyframes, strict=True)) if len(data) == end - first else []
 
 
 def _whole_packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet[Any]]:

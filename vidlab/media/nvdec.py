@@ -14,6 +14,7 @@ import av
 
 from vidlab import devices
 from vidlab.media.coding import sequence_header
+from vidlab.media.container import Untimed
 from vidlab.media.software import CodecSetup
 from vidlab.picture import Coding, Picture, Surface
 
@@ -152,12 +153,14 @@ class Nvdec:
 
     def decode(self, packet: av.Packet[Any] | None) -> Iterator[tuple[int, Picture, bool]]:
         """(The packet's pts, picture, True) for each frame that comes out; None drains."""
-        for frame in self._feed(None if packet is None else self._joined([packet])):
+        if packet is not None:
+            packet = self._joined([(packet, packet.is_keyframe)], packet.pts)
+        for frame in self._feed(packet):
             surface = Surface(frame.GetPtrToPlane(0), self._stream)
             yield frame.getPTS(), Picture(self._coding, surface), True
 
     def decode_groups(
-        self, packets: Iterator[av.Packet[Any]], first: int, wanted: Container[int]
+        self, packets: Iterator[Untimed], first: int, wanted: Container[int]
     ) -> Generator[tuple[int, Picture], None, int]:
         """The wanted frames of closed groups of H.264 or HEVC, from `first` on; returns the count.
 
@@ -184,14 +187,14 @@ class Nvdec:
             raise NvdecError(f"{fed} packets gave {count} pictures")
         return count
 
-    def _joined(self, packets: list[av.Packet[Any]]) -> av.Packet[Any]:
+    def _joined(self, packets: list[Untimed], pts: int | None = None) -> av.Packet[Any]:
         """As one packet, in the form that NVDEC takes."""
-        for key in (packet for packet in packets if packet.is_keyframe):
+        for key in (data for data, is_keyframe in packets if is_keyframe):
             # NVDEC would scale such pictures in its own way, and garble those at the change.
             if sequence_header(key, self.kind.codec) not in (None, self._sequence):
                 raise NvdecError("the stream changed its parameters")
-        joined = av.Packet(b"".join(packets))
-        joined.pts, joined.is_keyframe = packets[0].pts, self._starting  # which adds the headers
+        joined = av.Packet(b"".join([data for data, _ in packets]))
+        joined.pts, joined.is_keyframe = pts, self._starting  # which adds the headers
         try:
             (joined,) = self._annex_b.filter(joined) if self._annex_b else (joined,)
         except (av.FFmpegError, ValueError) as error:

@@ -7,14 +7,13 @@ import itertools
 import warnings
 from collections import Counter, deque
 from collections.abc import Generator, Iterator
-from typing import Any
 
-import av
 import numpy as np
 
 from vidlab.arrays import Ints
 from vidlab.errors import DamagedFramesWarning, MediaError
 from vidlab.media import nvdec
+from vidlab.media.container import Untimed
 from vidlab.media.cursors import Cursor, pool
 from vidlab.media.software import SoftwareDecoder
 from vidlab.media.video import Video
@@ -131,7 +130,7 @@ class VideoSource(Source):
                 return
             yield group
 
-    def _closed_packets(self, groups: list[int]) -> Iterator[av.Packet[Any]]:
+    def _closed_packets(self, groups: list[int]) -> Iterator[Untimed]:
         """Up to the first group that is open."""
         for group in groups:
             if (packets := self.video.closed_group(group)) is None:

@@ -19,7 +19,7 @@ from av.video.stream import VideoStream
 from vidlab.arrays import Floats, Ints, Size, frozen
 from vidlab.errors import MediaError
 from vidlab.media.coding import coding_of, headers_of, idr_slice, sequence_header
-from vidlab.media.container import Demuxer, listed_packets
+from vidlab.media.container import Demuxer, Untimed, listed_packets
 from vidlab.media.index import NONE, build_index, table_times
 from vidlab.media.location import Location
 from vidlab.media.software import CodecSetup, SoftwareDecoder
@@ -123,16 +123,17 @@ class Video:
             start += len(batch)
             yield from batch
 
-    def closed_group(self, group: int) -> list[av.Packet[Any]] | None:
-        """A group's packets without their times, or None if it is open."""
+    def closed_group(self, group: int) -> list[Untimed] | None:
+        """A group's packets, or None if it is open."""
         setup = self.setup
         if self._by_table:
-            packets = listed_packets(self.location, self._listed(self.index.span(group)))
-            if packets and idr_slice(packets[0], setup.codec, setup.attributes.get("extradata")):
-                return packets
+            listed = listed_packets(self.location, self._listed(self.index.span(group)))
+            if listed and idr_slice(listed[0][0], setup.codec, setup.attributes.get("extradata")):
+                return listed
         with _in_turn():
             packets = list(self.packets(group))
-        return packets if min(packets, key=lambda each: each.pts or 0) is packets[0] else None
+        is_closed = min(packets, key=lambda each: each.pts or 0) is packets[0]
+        return [(packet, packet.is_keyframe) for packet in packets] if is_closed else None
 
     def annex_b_filter(self) -> av.BitStreamFilterContext | None:
         """NVDEC wants start codes, and the parameter sets again wherever it may start."""
