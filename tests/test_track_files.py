@@ -114,6 +114,14 @@ def test_an_hdf5_file_runs_no_code(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize("label", ["Total", "Summe"])
+def test_a_row_of_totals_is_not_an_animal(read, label):
+    rows = "track,frame_idx,nose.x,nose.y\nm,0,1,2\nm,1,3,4\nm,2,5.5,6\n"
+    with pytest.raises(vl.VidlabError, match="line 5 holds the columns' totals"):
+        read(f"{rows}{label},3,9.5,12\n")
+    assert len(read(f"{rows}newcomer,3,9.5,7\n")) == 2
+
+
 def test_sleap_tracks(read):
     points = read("track,frame_idx,instance.score,a.score,a.x,a.y\nm,0,1,0.5,1,2\nf,3,1,0.25,3,4\n")
     assert points == {"m/a": [(1.5, 2.5), NAN, NAN, NAN], "f/a": [NAN, NAN, NAN, (3.5, 4.5)]}

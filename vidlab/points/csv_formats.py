@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vidlab.arrays import Ints
+from vidlab.arrays import Floats, Ints
 from vidlab.errors import BadValueError, brief
 from vidlab.points.listing import (
     CORNER_ORIGIN,
@@ -22,7 +22,7 @@ from vidlab.points.listing import (
     points_of,
 )
 from vidlab.points.points import Points
-from vidlab.points.sheets import Sheet
+from vidlab.points.sheets import Body, Sheet
 
 
 def read_csv(text: str) -> Points:
@@ -111,12 +111,22 @@ def _sleap(sheet: Sheet) -> Points:
             raise BadValueError(f"the header has {node}.x but no {node}.y")
         xy = np.column_stack([body.numbers(x), body.numbers(y)]) + CORNER_ORIGIN
         values[node] = xy, np.full(len(xy), np.nan) if score is None else body.numbers(score)
+    if len(frames) > 2 and len(animals[tracks[-1]]) == 1:
+        _refuse_totals(
+            np.column_stack([frames, *(xy - CORNER_ORIGIN for xy, _ in values.values())]), body
+        )
     columns = {
         joined_name(animal, node, len(animals) > 1): Column(frames[rows], xy[rows], scores[rows])
         for animal, rows in animals.items()
         for node, (xy, scores) in values.items()
     }
     return points_of(columns, frames)
+
+
+def _refuse_totals(table: Floats, body: Body) -> None:
+    """A spreadsheet's last row of sums would read as one more animal."""
+    if np.allclose(np.nan_to_num(table[-1]), np.nansum(table[:-1], axis=0), rtol=0, atol=0.5):
+        raise BadValueError(f"line {body.table.index[-1]} holds the columns' totals; remove it")
 
 
 def _deeplabcut(sheet: Sheet) -> Points:
