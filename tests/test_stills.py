@@ -98,12 +98,14 @@ def test_npy(tmp_path, device):
 
 
 @pytest.mark.parametrize("grey", [False, True])
-def test_an_npy_longer_than_one_mapping(tmp_path, grey):
+def test_an_npy_longer_than_one_mapping(tmp_path, grey, device):
     frames = noise(90, 480, 640)
     frames = frames[..., :1].repeat(3, axis=3) if grey else frames
     np.save(tmp_path / "a.npy", frames[..., 0] if grey else frames)
     picks = np.random.default_rng(0).integers(0, 90, 200)
-    assert np.array_equal(vl.open(tmp_path / "a.npy", device="cpu")[picks].numpy(), frames[picks])
+    clip = vl.open(tmp_path / "a.npy", device=device)[picks]
+    assert np.array_equal(clip.numpy(), frames[picks])
+    assert np.array_equal(vl.Recipe(vl.Flip())(clip).numpy(), frames[picks, :, ::-1])
 
 
 def test_a_folder_is_in_natural_order_and_upright(tmp_path, device):

@@ -28,6 +28,9 @@ class StillSource(Source):
     def frames(self, numbers: Ints) -> Iterator[np.ndarray]:
         return map(self.frame, numbers.tolist())
 
+    def run_count(self, frames: int, workers: int) -> int:
+        return min(frames, 4 * workers)
+
     def runs(self, numbers: Ints, device: str, workers: int) -> list[Run]:
         coding = Coding(self.size)
 
@@ -35,7 +38,7 @@ class StillSource(Source):
             for number, frame in zip(share.tolist(), self.frames(share), strict=True):
                 yield number, Picture(coding, (frame,))
 
-        return [read(share) for share in np.array_split(numbers, min(len(numbers), 4 * workers))]
+        return list(map(read, np.array_split(numbers, self.run_count(len(numbers), workers))))
 
     def fingerprint(self) -> bytes:
         ends = b"".join(self.frame(n)[::4, ::4].tobytes() for n in (0, self.length - 1))
@@ -83,11 +86,21 @@ class ArraySource(StillSource):
 class NpySource(StillSource):
     """Maps the file anew every few frames, so that a long one takes no memory and no open file."""
 
+    device = "cpu"
+
     def __init__(self, path: Path) -> None:
         self.location = Location(path)
         with about(str(path)):
-            self.length, height, width, _ = _rgb_view(self._mapped(), "rgb", np).shape
+            self.length, height, width, _ = self.view("cpu").shape
         self.size = width, height
+        self._frames_a_mapping = max(1, _BYTES_A_MAPPING // (3 * width * height))
+
+    def view(self, device: str) -> np.ndarray:
+        """The frames on the host, mapped for as long as the array is kept."""
+        return _rgb_view(self._mapped(), "rgb", np)
+
+    def run_count(self, frames: int, workers: int) -> int:
+        return min(super().run_count(frames, workers), 1 + frames // self._frames_a_mapping)
 
     def _mapped(self) -> np.ndarray:
         try:
@@ -100,7 +113,7 @@ class NpySource(StillSource):
         return next(self.frames(np.array([number])))
 
     def frames(self, numbers: Ints) -> Iterator[np.ndarray]:
-        count = max(1, _BYTES_A_MAPPING // (3 * self.size[0] * self.size[1]))
+        count = self._frames_a_mapping
         for start in range(0, len(numbers), count):
             copied = np.ascontiguousarray(self._mapped()[numbers[start : start + count]])
             yield from _rgb_view(copied, "rgb", np)

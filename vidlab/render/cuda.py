@@ -13,7 +13,7 @@ import numpy as np
 
 from vidlab import devices, transfer
 from vidlab.arrays import DeviceArray, Ints, Size
-from vidlab.media.memory import ArraySource
+from vidlab.media.memory import ArraySource, NpySource
 from vidlab.parallel import Task, run_all
 from vidlab.picture import Surface
 from vidlab.recipe.passes import Cover, Pass, Resample
@@ -75,7 +75,7 @@ def _scratch(count: int, size: Size) -> tuple[cupy.ndarray, Ints]:
 
 def _view(job: Job, device: str) -> DeviceArray | None:
     """The source's frames, if they are an array on this GPU or on the host."""
-    if not isinstance(job.source, ArraySource):
+    if not isinstance(job.source, ArraySource | NpySource):
         return None
     return job.source.view("cpu" if job.source.device == "cpu" else device)
 
