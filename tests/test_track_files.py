@@ -115,11 +115,13 @@ def test_an_hdf5_file_runs_no_code(tmp_path):
 
 
 @pytest.mark.parametrize("label", ["Total", "Summe"])
-def test_a_row_of_totals_is_not_an_animal(read, label):
-    rows = "track,frame_idx,nose.x,nose.y\nm,0,1,2\nm,1,3,4\nm,2,5.5,6\n"
+@pytest.mark.parametrize("header", ["track,frame_idx,nose.x,nose.y", "name,frame,x,y"])
+def test_a_row_of_totals_is_not_a_point(read, header, label):
+    rows = f"{header}\nm,0,1,2\nm,1,3,4\nm,2,5.5,6\n"
     with pytest.raises(vl.VidlabError, match="line 5 holds the columns' totals"):
         read(f"{rows}{label},3,9.5,12\n")
     assert len(read(f"{rows}newcomer,3,9.5,7\n")) == 2
+    assert len(read(f"{header}\na,0,0,0\nb,0,9,0\nc,0,0,9\nd,0,9,9\n")) == 4
 
 
 def test_sleap_tracks(read):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vidlab.arrays import Floats, Ints
+from vidlab.arrays import Ints
 from vidlab.errors import BadValueError, brief
 from vidlab.points.listing import (
     CORNER_ORIGIN,
@@ -73,9 +73,11 @@ def _plain(sheet: Sheet) -> Points:
     if state is not None:
         states = body.texts(state)
         hidden = (states.categories.str.casefold() == "out of shot")[states.codes]
+    named = _rows_by(names)
+    _refuse_totals(body, named[names[-1]], [frame, x, y])
     columns = {
         name: Column(frames[rows], xy.take(rows, axis=0), scores[rows], hidden[rows])
-        for name, rows in _rows_by(names).items()
+        for name, rows in named.items()
     }
     _refuse_two_spellings(columns)
     return points_of(columns, frames)
@@ -111,10 +113,8 @@ def _sleap(sheet: Sheet) -> Points:
             raise BadValueError(f"the header has {node}.x but no {node}.y")
         xy = np.column_stack([body.numbers(x), body.numbers(y)]) + CORNER_ORIGIN
         values[node] = xy, np.full(len(xy), np.nan) if score is None else body.numbers(score)
-    if len(frames) > 2 and len(animals[tracks[-1]]) == 1:
-        _refuse_totals(
-            np.column_stack([frames, *(xy - CORNER_ORIGIN for xy, _ in values.values())]), body
-        )
+    coordinates = [place for three in places.values() for place in three[:2] if place is not None]
+    _refuse_totals(body, animals[tracks[-1]], [frame, *coordinates])
     columns = {
         joined_name(animal, node, len(animals) > 1): Column(frames[rows], xy[rows], scores[rows])
         for animal, rows in animals.items()
@@ -123,9 +123,14 @@ def _sleap(sheet: Sheet) -> Points:
     return points_of(columns, frames)
 
 
-def _refuse_totals(table: Floats, body: Body) -> None:
-    """A spreadsheet's last row of sums would read as one more animal."""
-    if np.allclose(np.nan_to_num(table[-1]), np.nansum(table[:-1], axis=0), rtol=0, atol=0.5):
+def _refuse_totals(body: Body, rows_of_last_name: Ints, columns: list[int]) -> None:
+    """A last row of sums would read as one more point. The frame's column comes first."""
+    if len(rows_of_last_name) > 1 or len(body.table) < 3:
+        return
+    table = np.nan_to_num(np.column_stack([body.numbers(column) for column in columns]))
+    # On a frame that others share it may be chance, as with a rectangle's last corner.
+    stands_out = table[-1, 0] > table[:-1, 0].max() and table[-1, 1:].any()
+    if stands_out and np.allclose(table[-1], table[:-1].sum(axis=0), rtol=0, atol=0.5):
         raise BadValueError(f"line {body.table.index[-1]} holds the columns' totals; remove it")
 
 
