@@ -98,8 +98,10 @@ def each_on_threads(
     return [results[place] for place in range(len(results))]
 
 
-def shared(items: Iterator[Item], count: int) -> list[Generator[Item, None, None]]:
+def shared(items: Generator[Item, None, None], count: int) -> list[Generator[Item, None, None]]:
     """Iterators for several threads, that each take whichever item is next. None is not one."""
+    if count == 1:
+        return [items]
     lock = threading.Lock()
 
     def take() -> Generator[Item, None, None]:

@@ -50,8 +50,7 @@ def render(jobs: Sequence[Job], out: Pixels) -> None:
     for place, pictures in runs:
         # A few long runs, as from a file with few keyframes, would leave cores idle.
         helpers = min(-(-workers // len(runs)), len(slots[place]))
-        shares = shared(pictures, helpers) if helpers > 1 else [pictures]
-        tasks += [work(stages[place], slots[place], each) for each in shares]
+        tasks += [work(stages[place], slots[place], each) for each in shared(pictures, helpers)]
     with making_way(min(len(tasks), workers)):
         run_all(tasks, workers)
 

@@ -35,7 +35,7 @@ class Filtering:
     """A pass with its rows looked up beforehand, as a thread in Python holds up all the others."""
 
     def __init__(self, spec: Filter) -> None:
-        self._spec, self._size, fill = spec, spec.size, spec.fill
+        self._spec, fill = spec, spec.fill
         self._border: tuple[int, tuple[int, int, int]] = (
             (_BORDERS[fill], (0, 0, 0)) if isinstance(fill, str) else (cv2.BORDER_CONSTANT, fill)
         )
@@ -43,7 +43,6 @@ class Filtering:
         self._copied_bytes = min(_CACHE_BYTES, 6 * spec.size[0] * spec.size[1])
         self._warps = None if spec.warp is None else _warps(spec)
         self._blurs = None if spec.blur is None else _blurs(spec)
-        self._colors = spec.color
 
     def __call__(self, frame: Any, row: int, into: Pixels | None) -> Any:
         """The last stage writes to `into`, if that is given."""
@@ -58,8 +57,8 @@ class Filtering:
             else:
                 blurred = cv2.sepFilter2D(frame, cv2.CV_32F, across, down)
                 frame = cv2.addWeighted(frame, 1 - mix, blurred, mix, 0, into, cv2.CV_8U)
-        if self._colors is not None:
-            frame = cv2.transform(in_color(frame), self._colors[row], into)
+        if self._spec.color is not None:
+            frame = cv2.transform(in_color(frame), self._spec.color[row], into)
         return frame
 
     def _warp(
@@ -75,8 +74,8 @@ class Filtering:
         if turns and not frame.flags.owndata and frame.size <= self._copied_bytes:
             frame = frame.copy()
         if into is None:  # OpenCV would wait for the interpreter's lock to make it
-            into = np.empty(self._size[::-1] + frame.shape[2:], np.uint8)
-        return warp(frame, matrix, self._size, into, self._flags, *self._border)
+            into = np.empty(self._spec.size[::-1] + frame.shape[2:], np.uint8)
+        return warp(frame, matrix, self._spec.size, into, self._flags, *self._border)
 
     def _remap(self, frame: Any, row: int, into: Pixels | None) -> Any:
         spec = self._spec
@@ -104,15 +103,17 @@ def _blurs(spec: Filter) -> list[tuple[Any, Any, float] | None]:
 def _warps(spec: Filter) -> list[tuple[Any, Any, bool]]:
     """Each row's part or OpenCV's function (None if neither will do), matrix, and if it turns."""
     sampling, warps = spec.sampling, []
-    served = _opencv_reflects(spec) if spec.fill == "reflect" else None
+    fills = _opencv_reflects(spec) if spec.fill == "reflect" else [True] * len(sampling)
     for row, (across, down, last) in enumerate(sampling.tolist()):
         affine = last == [0, 0, 1] and spec.bend is None
-        warp: Any = affine and _part(across, down, spec)
-        if not warp:
+        warp: Any
+        if affine and (part := _part(across, down, spec)):
+            warp = part
+        elif spec.bend is None and fills[row]:
             warp = cv2.warpAffine if affine else cv2.warpPerspective
-            if spec.bend is not None or (served and not served[row]):
-                warp = None
-        warps.append((warp, sampling[row, : 3 - affine], down[0] != 0))
+        else:
+            warp = None
+        warps.append((warp, sampling[row, :2] if affine else sampling[row], down[0] != 0))
     return warps
 
 
