@@ -53,8 +53,17 @@ def as_floats(value: object) -> Floats | None:
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
+
+
+def largest(numbers: Floats) -> float:
+    """NaN if any is. On a table's few rows, argmax takes a fifth of the time that max does."""
+    return numbers.item(numbers.argmax())
+
+
+def smallest(numbers: Floats) -> float:
+    return numbers.item(numbers.argmin())
 
 
 class FrozenDict(Mapping[str, Any]):

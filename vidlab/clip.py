@@ -48,7 +48,7 @@ class Clip:
     def __init__(self, frames: Any, *, fps: float = 30, channels: str = "rgb") -> None:
         source = ArraySource(frames, channels)
         timing = even_timing(source.length, fps)
-        self.contents = Contents.of(source, source.device, timing, Made("memory"))
+        self.contents = Contents.of(source, source.held_on, timing, Made("memory"))
 
     @staticmethod
     def holding(contents: Contents) -> Clip:

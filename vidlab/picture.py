@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from vidlab.arrays import Floats, Ints, Size
+from vidlab.arrays import DeviceArray, Floats, Ints, Size
 
 Transfer: TypeAlias = Literal["pq", "hlg"]
 
@@ -89,6 +89,14 @@ class Source:
 
     size: Size  # upright, in stored pixels
     length: int
+    held_on: str | None = None  # the device on which the frames are an array already, if any
+
+    def view(self, device: str) -> DeviceArray | None:
+        """The frames as (F, H, W, 3) with any strides, if they lie on this device or the host.
+
+        They are ready for use on the current stream.
+        """
+        return None
 
     def runs(self, numbers: Ints, device: str, workers: int) -> list[Run]:
         """Share out sorted, distinct frames into runs that threads can read side by side."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import threading
 from collections import OrderedDict
@@ -133,4 +132,4 @@ def _scaled(spec: Pass, scale: float) -> Pass:
         spreads = scale * np.sqrt(2 * weights @ np.arange(weights.shape[2]) ** 2)
         radius = np.ceil(3 * spreads.max(axis=1))
         tables["blur"] = blur_table(spreads[:, 0], spreads[:, 1], radius, spec.blur[:, 3])
-    return dataclasses.replace(spec, source_size=source_size, size=size, **tables)
+    return spec.changed(source_size=source_size, size=size, **tables)

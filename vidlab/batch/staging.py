@@ -35,7 +35,7 @@ class Stager:
         """Whether all frames lie on the GPU already."""
 
         def is_there(job: job_lists.Job) -> bool:
-            return isinstance(job.source, ArraySource) and job.source.device == self._device
+            return isinstance(job.source, ArraySource) and job.source.held_on == self._device
 
         return self._device != "cpu" and all(
             isinstance(each, Clip) and all(map(is_there, each.contents.jobs)) for each in sources

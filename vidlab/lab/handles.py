@@ -37,7 +37,7 @@ class Handles:
         for name, field in self._step.fields.items():
             if getattr(stage.params, name) is not None:
                 self._fields.setdefault(field.handle, []).append(name)
-        routes = [*(each.route for each in plan.stages), plan.route]
+        routes = plan.routes()
         spaces = {"input": routes[index], "output": routes[index + 1], "result": plan.route}
         self._routes = {name: route.take(slice(row, row + 1)) for name, route in spaces.items()}
         self._pivot = self._now("pivot") if "pivot" in self._fields else np.divide(stage.size, 2)

@@ -50,8 +50,8 @@ class ArraySource(StillSource):
         self, frames: Any, channels: str = "rgb", fingerprint: bytes | None = None
     ) -> None:
         self._given, self._channels, self._fingerprint = as_array(frames), channels, fingerprint
-        self.device = devices.device_of(self._given)
-        with devices.using(self.device) as xp:
+        self.held_on: str = devices.device_of(self._given)
+        with devices.using(self.held_on) as xp:
             self._frames = _rgb_view(self._given, channels, xp)
             # Whatever made the frames may still be running on the stream that is current now.
             self._ready = None if xp is np else xp.cuda.get_current_stream().record()
@@ -67,8 +67,7 @@ class ArraySource(StillSource):
             self._ready.synchronize()
 
     def view(self, device: str) -> DeviceArray | None:
-        """The frames as (F, H, W, 3) with any strides, for use on the current stream."""
-        if device != self.device:
+        if self.held_on not in ("cpu", device):
             return None
         if self._ready is not None and not self._ready.done:
             with devices.using(device) as cupy:
@@ -86,7 +85,7 @@ class ArraySource(StillSource):
 class NpySource(StillSource):
     """Maps the file anew every few frames, so that a long one takes no memory and no open file."""
 
-    device = "cpu"
+    held_on = "cpu"
 
     def __init__(self, path: Path) -> None:
         self.location = Location(path)
@@ -96,7 +95,7 @@ class NpySource(StillSource):
         self._frames_a_mapping = max(1, _BYTES_A_MAPPING // (3 * width * height))
 
     def view(self, device: str) -> np.ndarray:
-        """The frames on the host, mapped for as long as the array is kept."""
+        """Mapped for as long as the array is kept."""
         return _rgb_view(self._mapped(), "rgb", np)
 
     def run_count(self, frames: int, workers: int) -> int:

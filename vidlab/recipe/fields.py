@@ -21,6 +21,8 @@ from vidlab.arrays import (
     as_floats,
     finite_number,
     frozen,
+    largest,
+    smallest,
     spelled,
     whole_number,
 )
@@ -129,7 +131,8 @@ class Number(Field):
         if isinstance(value, Curve):
             self._within(np.array([key.value for key in value.keys.values()]), list(value.keys))
             return value
-        if isinstance(value, Real | str | np.generic) or getattr(value, "ndim", None) == 0:
+        dimensions = getattr(value, "ndim", None)
+        if dimensions == 0 or (dimensions is None and isinstance(value, Real | str)):
             return float(self._within(np.array([finite_number(value)]))[0])
         numbers = as_floats(value)
         if numbers is None or numbers.ndim != 1:
@@ -154,7 +157,7 @@ class Number(Field):
 
     def _within(self, numbers: Floats, frames: Sequence[float] | Ints | None = None) -> Floats:
         low, high = self._low, self._high
-        if numbers.size and low <= numbers.min() and numbers.max() <= high:
+        if numbers.size and low <= smallest(numbers) and largest(numbers) <= high:
             return numbers
         fine = (numbers >= low - _ROUNDING) & (numbers <= high + _ROUNDING)
         if not fine.all():
@@ -368,8 +371,7 @@ def _check_length(rows: Floats, length: int) -> None:
 
 
 def _finite(rows: Floats) -> Floats:
-    largest = np.abs(rows).max(axis=tuple(range(1, rows.ndim)))
-    Number().check(largest)
+    Number().check(np.abs(rows).max(axis=tuple(range(1, rows.ndim))))
     return rows
 
 

@@ -83,7 +83,7 @@ def invert(matrices: Floats) -> Floats:
     entries = matrices.reshape(-1, 9).T
     factors = entries.take(_COFACTORS, axis=0)
     adjugate = factors[0] * factors[1] - factors[2] * factors[3]
-    return (adjugate / (entries[:3] * adjugate[::3]).sum(axis=0)).T.reshape(-1, 3, 3)
+    return (adjugate / np.add.reduce(entries[:3] * adjugate[::3])).T.reshape(-1, 3, 3)
 
 
 def is_singular(matrices: Floats) -> Bools:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -97,5 +96,5 @@ def _antialiased(spec: Pass) -> list[Pass]:
     unpadded = spec.warp @ affine(x=-margin, y=-margin)
     return [
         Filter(spec.source_size, size, spec.fill, warp=pad, blur=blur),
-        dataclasses.replace(spec, source_size=size, warp=unpadded),
+        spec.changed(source_size=size, warp=unpadded),
     ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from vidlab.arrays import Floats, Ints, Size, as_floats, whole_number
+from vidlab.arrays import Floats, Ints, Size, as_floats, largest, whole_number
 from vidlab.errors import BadValueError, about, brief
 from vidlab.limits import MAX_SIDE
 from vidlab.recipe.geometry import affine, invert
@@ -92,16 +91,20 @@ class _Tabled:
     source_size: Size
     size: Size
 
+    @property
+    def _values(self) -> dict[str, Any]:
+        known = vars(self)
+        return {name: known[name] for name in self.__dataclass_fields__}
+
     @cached_property
     def tables(self) -> dict[str, Any]:
-        values = ((name, getattr(self, name)) for name in self.__dataclass_fields__)
-        return {name: value for name, value in values if isinstance(value, np.ndarray)}
+        return {name: each for name, each in self._values.items() if isinstance(each, np.ndarray)}
 
     @cached_property
     def layout(self) -> Hashable:
         """Passes with one layout differ only in their rows, and can be rendered together."""
-        values = (getattr(self, name) for name in self.__dataclass_fields__)
-        return tuple(each.shape[1:] if isinstance(each, np.ndarray) else each for each in values)
+        shapes = {name: table.shape[1:] for name, table in self.tables.items()}
+        return tuple((self._values | shapes).values())
 
     @cached_property
     def repeats(self) -> dict[int, Any]:
@@ -109,7 +112,13 @@ class _Tabled:
         return {}
 
     def take(self, rows: Ints | slice) -> Self:
-        return dataclasses.replace(self, **{n: table[rows] for n, table in self.tables.items()})
+        return self.changed(**{name: table[rows] for name, table in self.tables.items()})
+
+    def changed(self, **values: Any) -> Self:
+        """A copy with other values, several times quicker than by dataclasses.replace."""
+        copy = object.__new__(type(self))
+        vars(copy).update(self._values, **values)
+        return copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,8 +163,8 @@ class Filter(_Tabled):
         assert self.warp is not None
         # Nearest breaks ties upwards; the nudge keeps float32 from breaking them at random.
         nudge = max(*self.size, *self.source_size) * 2**-22 * (self.interpolation == "nearest")
-        entries = invert(self.warp).reshape(-1, 9) @ _between_indices(nudge, self.bend is not None)
-        return entries.reshape(-1, 3, 3)
+        entries = invert(self.warp).reshape(-1, 9)
+        return entries.dot(_between_indices(nudge, self.bend is not None)).reshape(-1, 3, 3)
 
     @cached_property
     def to_bend(self) -> Floats:
@@ -165,26 +174,29 @@ class Filter(_Tabled):
 
     @cached_property
     def largest_radius(self) -> int:
-        return 0 if self.blur is None else int(self.blur[:, 2].max())
+        return 0 if self.blur is None else int(largest(self.blur[:, 2]))
 
     @cached_property
     def split(self) -> tuple[Filter, Filter]:
         """The same as a warp alone, and then the rest."""
         rest = Filter(self.size, self.size, blur=self.blur, color=self.color)
-        return dataclasses.replace(self, blur=None, color=None), rest
+        return self.changed(blur=None, color=None), rest
 
     @cached_property
     def blur_weights(self) -> NDArray[np.float32]:
         """(F, 2, largest radius + 1) Gaussian weights across and down, from the centre outwards."""
         assert self.blur is not None
-        sigmas, radius = np.ascontiguousarray(self.blur[:, :2].T), self.blur[:, 2]
+        sigmas, radius = self.blur.T[:2], self.blur[:, 2]
+        # Most blurs are round, and then one axis serves for both.
+        sigmas = sigmas[:1] if sigmas[0].tobytes() == sigmas[1].tobytes() else sigmas.copy()
         # Distance is the first axis here, which NumPy sums over far quicker than a short last one.
         distance = np.arange(self.largest_radius + 1.0)[:, None, None]
         # The exponent is bounded because exp is slow where it underflows.
-        weights = np.exp(np.maximum(distance**2 * (-0.5 / (sigmas * sigmas + 1e-12)), -40))
-        weights *= distance <= radius
-        weights /= 2 * weights.sum(axis=0) - 1
-        return weights.T.astype(np.float32)
+        exponents = np.maximum(distance * distance * (-0.5 / (sigmas * sigmas + 1e-12)), -40)
+        weights = np.exp(exponents) * (distance <= radius)
+        table = np.empty((len(radius), 2, len(distance)), np.float32)
+        table.T[...] = weights / (2 * np.add.reduce(weights) - 1)
+        return table
 
     @cached_property
     def blur_kernels(self) -> NDArray[np.float32]:
@@ -224,7 +236,7 @@ def join(passes: Sequence[Pass]) -> Pass:
     tables: dict[str, Any] = {
         name: np.concatenate([getattr(each, name) for each in passes]) for name in first.tables
     }
-    joined = dataclasses.replace(first, **tables)
+    joined = first.changed(**tables)
     if repeated:
         first.repeats.clear()
         first.repeats[len(passes)] = joined

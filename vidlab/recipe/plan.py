@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -23,13 +24,9 @@ class Stage(NamedTuple):
     """A step as it was evaluated."""
 
     size: Size  # of the picture that reaches it
-    route: Route  # from the recipe's input to that picture
     params: Params | None  # None if it is bypassed
     effect: Effect | None
-
-    @property
-    def matrices(self) -> Floats:
-        return self.route.matrices
+    leg: Route | None  # how it moves positions, if it does
 
 
 class Plan(NamedTuple):
@@ -52,9 +49,15 @@ class Plan(NamedTuple):
     def matrices(self) -> Floats:
         return self.route.matrices
 
+    def routes(self) -> list[Route]:
+        """From the recipe's input to the picture that reaches each step, and to the output."""
+        still = Route.straight(len(self.scene.frames))
+        legs = (stage.leg or still for stage in self.stages)
+        return list(itertools.accumulate(legs, Route.then, initial=still))
+
 
 def make_plan(steps: Sequence[Step], scene: Scene, sampling: Sampling) -> Plan:
-    source, route = scene, Route.straight(len(scene.frames))
+    source = scene
     stages: list[Stage] = []
     effects: list[Effect] = []
     swaps: list[Swap] = []
@@ -67,13 +70,13 @@ def make_plan(steps: Sequence[Step], scene: Scene, sampling: Sampling) -> Plan:
         at = None if step.bypass else step.evaluate(seen)
         with about(type(step).__name__):
             effect = None if at is None else step.effect(at, seen)
-            stages.append(Stage(scene.size, route, at, effect))
-            if effect is None:
-                continue
-            leg = _leg(effect, scene)
+            leg = None if effect is None else _leg(effect, scene)
+        stages.append(Stage(scene.size, at, effect, leg))
+        if effect is None:
+            continue
         effects.insert(0 if isinstance(effect, Hide) else len(effects), effect)
         if leg is not None:
-            route, points = route.then(leg), _moved(scene.points, leg)
+            points = _moved(scene.points, leg)
             if isinstance(effect, Move) and effect.swap:
                 swaps.append(effect.swap)
                 points = swapped(points, swaps[-1:])
@@ -82,6 +85,9 @@ def make_plan(steps: Sequence[Step], scene: Scene, sampling: Sampling) -> Plan:
             if points or widen or size != scene.size:
                 scene = dataclasses.replace(scene, size=size, points=points, widen=widen)
     passes = pack(effects, source.size, sampling)
+    route = Route.straight(rows := len(scene.frames))
+    for each in passes:
+        route = route.then(each.route(rows))
     drawn = antialiased(passes) if sampling.antialias else passes
     return Plan(drawn, passes, tuple(stages), route, scene, tuple(swaps))
 
@@ -95,20 +101,17 @@ def resampling_plan(spec: Resample, scene: Scene) -> Plan:
 
 def _leg(effect: Effect, scene: Scene) -> Route | None:
     """How the effect moves positions, if it does."""
-    match effect:
-        case Resample():
-            return effect.route(len(scene.frames))
-        case Bend(table):
-            return Route.bent(table)
-        case Move(matrices, size):
-            checked_size(size)
-            if np.count_nonzero(singular := is_singular(matrices)):
-                raise BadValueError(
-                    f"the matrix is singular on frame {scene.frames[singular.argmax()]}: "
-                    "it flattens the picture to a line or a point"
-                )
-            return Route((matrices,))
-    return None
+    if isinstance(effect, Move):
+        checked_size(effect.size)
+        if not effect.rigid and np.count_nonzero(singular := is_singular(effect.matrices)):
+            raise BadValueError(
+                f"the matrix is singular on frame {scene.frames[singular.argmax()]}: "
+                "it flattens the picture to a line or a point"
+            )
+        return Route((effect.matrices,))
+    if isinstance(effect, Resample):
+        return effect.route(len(scene.frames))
+    return Route.bent(effect.table) if isinstance(effect, Bend) else None
 
 
 def _moved(points: Mapping[str, Floats], leg: Route) -> Mapping[str, Floats]:

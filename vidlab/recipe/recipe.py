@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
-from collections import Counter, defaultdict
-from functools import cached_property
+from collections import Counter
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
@@ -14,7 +12,6 @@ from vidlab.errors import BadValueError, about, brief
 from vidlab.files import PathLike
 from vidlab.limits import MAX_STEPS, check_count
 from vidlab.recipe.code import Call, Code
-from vidlab.recipe.expr import Expr
 from vidlab.recipe.fields import Flag, Stretch
 from vidlab.recipe.packing import Sampling
 from vidlab.recipe.passes import Fill, Interpolation
@@ -52,14 +49,13 @@ class Recipe:
         if not isinstance(interpolation, str) or interpolation not in _INTERPOLATIONS:
             choices = ", ".join(map(repr, _INTERPOLATIONS))
             raise BadValueError(f"interpolation is one of {choices}, not {brief(interpolation)}")
-        with about("antialias"):
-            Flag().check(antialias)
+        if type(antialias) is not bool:
+            with about("antialias"):
+                Flag().check(antialias)
         self._steps = steps
-        counts: dict[type, int] = defaultdict(int)
-        self._placed = []
-        for step in steps:
-            self._placed.append(step.placed(counts[type(step)]))
-            counts[type(step)] += 1
+        self._is_random = any(step.is_random for step in steps)
+        self._reads_seconds = any(step.reads_seconds for step in steps)
+        self._placed = _placed(steps) if self._is_random else steps
         self._last_plan: tuple[object, Plan] | None = None
         self._options: dict[str, Any] = {
             "fill": _checked_fill(fill),
@@ -99,20 +95,16 @@ class Recipe:
             return last[1]
         fill = (self.fill,) * 3 if isinstance(self.fill, int) else self.fill
         if plain:
-            scene = dataclasses.replace(scene, seconds=_never_read)  # which would keep a file open
+            # Without its seconds, which would keep a file open.
+            scene = Scene(scene.size, scene.length, scene.frames, {}, _never_read, seed=scene.seed)
         plan = make_plan(self._placed, scene, Sampling(fill, self.interpolation, self.antialias))
         self._last_plan = (key, plan) if plain else last
         return plan
 
-    @cached_property
-    def _reads_seconds(self) -> bool:
-        leaves = (leaf for step in self._steps for leaf in step.leaves)
-        return any(isinstance(leaf, Expr) and "seconds" in leaf.variables for leaf in leaves)
-
-    @cached_property
+    @property
     def is_random(self) -> bool:
         """Whether the seed matters."""
-        return any(step.is_random for step in self._steps)
+        return self._is_random
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_last_plan": None}
@@ -178,6 +170,11 @@ class Recipe:
 
     def __repr__(self) -> str:
         return self.as_call().summary()
+
+
+def _placed(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    kinds = list(map(type, steps))
+    return tuple(step.placed(kinds[:place].count(type(step))) for place, step in enumerate(steps))
 
 
 def _never_read() -> Any:

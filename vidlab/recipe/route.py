@@ -24,7 +24,7 @@ _NEWTON_STEPS = 40
 _SETTLED = 1e-7 / BEND_UNIT
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)  # not frozen, which is slow to make
 class Route:
     legs: tuple[Floats, ...]  # (F, 3, 3) each, one more than there are bends
     bends: tuple[Floats, ...] = ()

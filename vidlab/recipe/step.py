@@ -6,19 +6,22 @@ import dataclasses
 import inspect
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, dataclass_transform
 
+import numpy as np
+
 from vidlab.arrays import Bools, Floats, FrozenDict, Size, comparable
-from vidlab.errors import about
+from vidlab.errors import VidlabError, about
 from vidlab.recipe.code import Call
+from vidlab.recipe.expr import Expr
 from vidlab.recipe.fields import Center, Field, Flag, Stretch, param
 from vidlab.recipe.passes import Resample
 from vidlab.recipe.random import Drawn
 from vidlab.recipe.scene import Scene
 
 STEP_TYPES: dict[str, type[Step]] = {}
+_BARE = {float, int, bool, np.ndarray}  # values that hold no others
 
 Params: TypeAlias = SimpleNamespace  # a step's parameters, each with one row a frame
 
@@ -33,6 +36,7 @@ class Move(NamedTuple):
     size: Size
     cuts: bool = False  # whether later steps see only what is inside `size`
     swap: Swap | None = None
+    rigid: bool = False  # it keeps distances, so it cannot be singular
 
 
 class Bend(NamedTuple):
@@ -71,7 +75,9 @@ class Step(StepBase):
     fields: ClassVar[dict[str, Field]] = {}
     defaults: ClassVar[dict[str, Any]] = {}
     reads_input: ClassVar[bool] = False  # whether it sees the recipe's input, wherever it stands
-    _about: ClassVar[dict[str, about]] = {}
+    # Each step settles these for itself.
+    is_random: ClassVar[bool] = False
+    reads_seconds: ClassVar[bool] = False
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
         super().__init_subclass__()
@@ -80,16 +86,27 @@ class Step(StepBase):
         cls.defaults = {
             each.name: each.default for each in declared if each.default is not dataclasses.MISSING
         }
-        cls._about = {name: about(f"{cls.__name__}.{name}") for name in cls.fields}
         if not abstract:
             STEP_TYPES[cls.__name__] = cls
 
     def __post_init__(self) -> None:
         values = vars(self)
         for name, field in self.fields.items():
-            if values[name] is not None or not self._is_optional(name):
-                with self._about[name]:
-                    values[name] = field.check(values[name])
+            if values[name] is None and self._is_optional(name):
+                continue
+            try:
+                value = values[name] = field.check(values[name])
+            except VidlabError:
+                with self._about(name):
+                    raise
+            for leaf in () if type(value) in _BARE else leaves_of(value):
+                if isinstance(leaf, Drawn):
+                    values["is_random"] = True
+                elif isinstance(leaf, Expr) and "seconds" in leaf.variables:
+                    values["reads_seconds"] = True
+
+    def _about(self, name: str) -> about:
+        return about(f"{type(self).__name__}.{name}")
 
     def effect(self, at: Params, scene: Scene) -> Effect | None:
         raise NotImplementedError
@@ -125,24 +142,17 @@ class Step(StepBase):
 
     def evaluate(self, scene: Scene) -> Params:
         at = Params()
+        given, values = vars(self), vars(at)
         for name, field in self.fields.items():
-            value = getattr(self, name)
-            if value is not None:
-                with self._about[name]:
-                    value = field.evaluate(value, scene)
-            elif isinstance(field, Center):
-                value = scene.center
-            setattr(at, name, value)
+            if (value := given[name]) is None:
+                values[name] = scene.center if isinstance(field, Center) else None
+                continue
+            try:
+                values[name] = field.evaluate(value, scene)
+            except VidlabError:
+                with self._about(name):
+                    raise
         return at
-
-    @cached_property
-    def leaves(self) -> list[Any]:
-        """The step's parameters, and every value inside them."""
-        return leaves_of(*[getattr(self, name) for name in self.fields])
-
-    @property
-    def is_random(self) -> bool:
-        return any(isinstance(leaf, Drawn) for leaf in self.leaves)
 
     @property
     def reads_points(self) -> bool:
@@ -164,7 +174,7 @@ class Step(StepBase):
         changed = {}
         for name, field in self.fields.items():
             if (value := getattr(self, name)) is not None:
-                with self._about[name]:
+                with self._about(name):
                     changed[name] = field.rescale(value, stretch)
         return dataclasses.replace(self, **changed)
 
@@ -212,6 +222,7 @@ def _placed(value: Any, place: str) -> Any:
 
 
 def leaves_of(*values: Any) -> list[Any]:
+    """The values, and every value inside them."""
     leaves = list(values)
     for value in values:
         if isinstance(value, Drawn):

@@ -48,14 +48,14 @@ _RGB_TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.321], [0.211, 
 _YIQ_TO_RGB = np.linalg.inv(_RGB_TO_YIQ)
 
 
-class Translate(Geometric):
+class Translate(Step):
     """Move the picture right and down."""
 
     x: Value = param(Number(unit="x", handle="move-x"), default=0)
     y: Value = param(Number(unit="y", handle="move-y"), default=0)
 
-    def matrices(self, at: Params, scene: Scene) -> Floats:
-        return affine(x=at.x, y=at.y)
+    def effect(self, at: Params, scene: Scene) -> Effect:
+        return Move(affine(x=at.x, y=at.y), scene.size, rigid=True)
 
 
 class Rotate(Step):
@@ -72,10 +72,10 @@ class Rotate(Step):
         cos, sin = cos_sin(at.angle)
         matrices = around(at.center, cos, sin, -sin, cos)
         if not at.expand:
-            return Move(matrices, scene.size)
+            return Move(matrices, scene.size, rigid=True)
         size = _turned_canvas(scene.size, self.evaluate(scene.whole()).angle)
         matrices[:, :2, 2] += np.subtract(size, scene.size) / 2
-        return Move(matrices, size)
+        return Move(matrices, size, rigid=True)
 
 
 def _turned_canvas(size: Size, angles: Floats) -> Size:
@@ -126,11 +126,8 @@ class Flip(Step):
                 for name in pair:
                     scene.point(name)
         matrices = around(scene.center, xx=1 - 2 * at.horizontal, yy=1 - 2 * at.vertical)
-        return Move(
-            matrices,
-            scene.size,
-            swap=Swap(at.swap, at.horizontal != at.vertical) if at.swap else None,
-        )
+        swap = Swap(at.swap, at.horizontal != at.vertical) if at.swap else None
+        return Move(matrices, scene.size, swap=swap, rigid=True)
 
 
 class Crop(Step):
@@ -143,7 +140,7 @@ class Crop(Step):
     def effect(self, at: Params, scene: Scene) -> Effect:
         x, y = at.center.T
         size = at.width, at.height
-        return Move(affine(x=at.width / 2 - x, y=at.height / 2 - y), size, cuts=True)
+        return Move(affine(x=at.width / 2 - x, y=at.height / 2 - y), size, cuts=True, rigid=True)
 
 
 class Resize(Step):

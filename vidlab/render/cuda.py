@@ -13,7 +13,6 @@ import numpy as np
 
 from vidlab import devices, transfer
 from vidlab.arrays import DeviceArray, Ints, Size
-from vidlab.media.memory import ArraySource, NpySource
 from vidlab.parallel import Task, run_all
 from vidlab.picture import Surface
 from vidlab.recipe.passes import Cover, Pass, Resample
@@ -37,14 +36,22 @@ class _Frames:
 def render(jobs: Sequence[Job], out: cupy.ndarray, device: str) -> None:
     gpu = devices.gpu_number(device)
     for wave in _waves(jobs, device):
-        alike: defaultdict[Hashable, list[_Frames]] = defaultdict(list)
-        for frames in _gather(wave, out, device):
-            if frames.passes:
-                alike[tuple(each.layout for each in frames.passes)].append(frames)
-        for group in alike.values():
-            sources = np.concatenate([frames.addresses for frames in group])
-            outputs = np.concatenate([frames.outputs for frames in group])
-            _run(join_chains([frames.passes for frames in group]), sources, outputs, gpu)
+        gathered = [frames for frames in _gather(wave, out, device) if frames.passes]
+        for frames in gathered if len(gathered) == 1 else _joined(gathered):
+            _run(frames.passes, frames.addresses, frames.outputs, gpu)
+
+
+def _joined(gathered: list[_Frames]) -> Iterator[_Frames]:
+    """Those that one launch can take, as one."""
+    alike: defaultdict[Hashable, list[_Frames]] = defaultdict(list)
+    for frames in gathered:
+        alike[tuple(each.layout for each in frames.passes)].append(frames)
+    for group in alike.values():
+        yield _Frames(
+            np.concatenate([frames.addresses for frames in group]),
+            join_chains([frames.passes for frames in group]),
+            np.concatenate([frames.outputs for frames in group]),
+        )
 
 
 def _run(chain: tuple[Pass, ...], sources: Ints, outputs: Ints, gpu: int) -> None:
@@ -73,13 +80,6 @@ def _scratch(count: int, size: Size) -> tuple[cupy.ndarray, Ints]:
     return memory, _addresses(memory, np.arange(count))
 
 
-def _view(job: Job, device: str) -> DeviceArray | None:
-    """The source's frames, if they are an array on this GPU or on the host."""
-    if not isinstance(job.source, ArraySource | NpySource):
-        return None
-    return job.source.view("cpu" if job.source.device == "cpu" else device)
-
-
 def _is_packed_on_gpu(view: DeviceArray) -> bool:
     return isinstance(view, cupy.ndarray) and view.strides[1:] == (3 * view.shape[2], 3, 1)
 
@@ -95,7 +95,7 @@ def _first_cut(job: Job) -> tuple[Resample, tuple[Pass, ...]]:
 def _gather(jobs: Sequence[Job], out: cupy.ndarray, device: str) -> list[_Frames]:
     gathered, to_read = [], []
     for job in jobs:
-        outputs, view = _addresses(out, job.slots), _view(job, device)
+        outputs, view = _addresses(out, job.slots), job.source.view(device)
         cut, rest = _first_cut(job)
         if view is None:
             memory, addresses = _scratch(len(outputs), cut.size) if rest else (None, outputs)
@@ -186,10 +186,11 @@ def _waves(jobs: Sequence[Job], device: str) -> Iterator[list[Job]]:
 
 def _scratch_bytes(job: Job, device: str) -> int:
     """For one frame, at most."""
-    view = _view(job, device)
+    source = job.source
     sizes = [part.size for each in job.passes for part in cuda_filter.launchable(each)][:-1]
-    if view is None and job.passes and not isinstance(job.passes[0], Resample):
-        sizes.append(job.source.size)
-    elif view is not None and not _is_packed_on_gpu(view):
-        sizes += [job.source.size] * 2
+    if source.held_on not in ("cpu", device):
+        if job.passes and not isinstance(job.passes[0], Resample):
+            sizes.append(source.size)
+    elif source.held_on == "cpu" or not _is_packed_on_gpu(source.view(device)):
+        sizes += [source.size] * 2
     return sum(3 * width * height for width, height in sizes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import struct
 import weakref
@@ -25,7 +26,7 @@ _ROW = np.dtype(
     [
         ("source", "u8"),
         ("output", "u8"),
-        ("sampling", "f4", (3, 3)),
+        ("sampling", "f4", 9),
         ("color", "f4", (3, 4)),
         ("mix", "f4"),
         ("halo", "i4"),
@@ -80,8 +81,8 @@ class _Launch:
         )
         self._starts = list(itertools.accumulate((count * n for n in self._row_bytes), initial=0))
         self._tables = np.zeros(self._starts.pop(), np.uint8)
-        rows = self._tables[: self._starts[1]].view(_ROW)
-        rows["sampling"] = np.eye(3) if spec.warp is None else spec.sampling
+        rows = np.ndarray(count, _ROW, self._tables)
+        rows["sampling"] = (np.eye(3) if spec.warp is None else spec.sampling).reshape(-1, 9)
         if spec.color is not None:
             rows["color"] = spec.color
         if spec.bend is not None:
@@ -94,10 +95,12 @@ class _Launch:
         if spec.blur is not None:
             rows["radius"], rows["mix"] = spec.blur[:, 2], spec.blur[:, 3]
             rows["halo"] = _HALO_BY_RADIUS.take(rows["radius"], mode="clip")
-            weights = self._tables[self._starts[2] :].view(np.float32).reshape(count, 2, -1)
+            weights = np.ndarray(
+                (count, 2, weight_count), np.float32, self._tables, self._starts[2]
+            )
             weights[..., : spec.largest_radius + 1] = spec.blur_weights
 
-        halo = int(_HALO_BY_RADIUS[min(spec.largest_radius, HALOS[-1])])
+        halo = _HALO_BY_RADIUS.item(min(spec.largest_radius, HALOS[-1]))
         self._shared_bytes = shared_bytes(halo)
         if isinstance(spec.fill, str):
             border, fill = _BORDERS[spec.fill], 0
@@ -122,7 +125,7 @@ class _Launch:
     def __call__(self, sources: Ints, outputs: Ints, gpu: int) -> None:
         count, (width, height) = len(sources), self._size
         tables = self._tables.copy()
-        addresses = tables[: self._starts[1]].view(np.int64).reshape(count, -1)
+        addresses = np.ndarray((count, _ROW.itemsize // 8), np.int64, tables)
         addresses[:, 0], addresses[:, 1] = sources, outputs
         uploaded = upload(tables)
 
@@ -153,11 +156,13 @@ class _Launch:
             kernel("wide_blur.cu", "blur_across", gpu)(across, (threads,), arguments)
 
 
+@functools.cache
 def kernel_name(interpolation: str, kind: str, blurs: bool) -> str:
     arguments = [interpolation.upper(), kind.upper(), *(HALOS if blurs else [0])]
     return f"filter<{', '.join(map(str, arguments))}>"
 
 
+@functools.cache
 def shared_bytes(halo: int) -> int:
     pitch = TILE_WIDTH + 2 * halo
     floats = 3 * TILE_HEIGHT * 4 * blocks(pitch, 4)

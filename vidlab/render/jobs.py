@@ -74,13 +74,13 @@ def extend(jobs: Sequence[Job], passes: Sequence[Pass]) -> Jobs:
 
 def held(jobs: Sequence[Job], device: str) -> DeviceArray | None:
     """The frames, if they lie in the device's memory just as the jobs would make them."""
-    job = jobs[0]
-    if len(jobs) > 1 or job.passes or not isinstance(job.source, ArraySource):
+    source, numbers, _, passes = jobs[0]
+    if len(jobs) > 1 or passes or not isinstance(source, ArraySource) or source.held_on != device:
         return None
-    frames = job.source.view(device)
-    if frames is None or not frames.flags.c_contiguous or (np.diff(job.numbers) != 1).any():
+    frames: DeviceArray = source.view(device)
+    if not frames.flags.c_contiguous or (np.diff(numbers) != 1).any():
         return None
-    return frames[job.numbers[0] : job.numbers[-1] + 1]
+    return frames[numbers[0] : numbers[-1] + 1]
 
 
 def fingerprint(jobs: Sequence[Job]) -> bytes:
