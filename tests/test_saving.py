@@ -110,7 +110,7 @@ def test_fps_and_quality(tmp_path):
 
 
 def test_points_are_drawn_in_on_request_and_the_clip_stays_clean(device, tmp_path, monkeypatch):
-    monkeypatch.setattr("vidlab.clip._CHUNK_BYTES", {"cpu": 1, "cuda": 1})
+    monkeypatch.setattr("vidlab.contents._CHUNK_BYTES", {"cpu": 1, "cuda": 1})
     xy = [(10.5, 10.5), (30.5, 20.5), (np.nan, np.nan), (1e12, 0)]
     clip = vl.Clip(np.zeros((4, 40, 40, 3), np.uint8)).to(device).with_points({"a": xy})
     clip.save(tmp_path / "out.npy", draw_points=True)

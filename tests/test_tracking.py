@@ -150,7 +150,7 @@ def test_a_click_on_a_plain_edge_does_not_slide_along_it(tmp_path):
 
 
 def test_points_that_go_out_of_shot_keep_no_frames_in_memory(monkeypatch):
-    monkeypatch.setitem(vl.clip._CHUNK_BYTES, "cpu", 8 << 20)
+    monkeypatch.setitem(vl.contents._CHUNK_BYTES, "cpu", 8 << 20)
     clip, peaks = vl.demo().to("cpu")[:120].resize(640), []
     for ends in ([105] * 7, range(15, 120, 15)):
         tracemalloc.start()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import math
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
@@ -32,10 +31,6 @@ from vidlab.timing import SlicedTiming, Timing, even_timing
 
 if TYPE_CHECKING:
     from vidlab.media.video import Video
-
-# Enough frames to keep a device busy, and few enough that a long clip streams in little memory.
-_CHUNK_BYTES = {"cpu": 96 << 20, "cuda": 384 << 20}
-_CHUNK_SHRINKAGE = 4
 
 
 class Clip:
@@ -305,13 +300,8 @@ class Clip:
         With `copy=False` they may be the clip's own memory, as from `array`.
         """
         held = None if copy else job_lists.held(self.contents.jobs, self.device)
-        # Frames that were shrunk still take their source's time, which Ctrl+C must wait out.
-        read = max(math.prod(job.source.size) for job in self.contents.jobs) // _CHUNK_SHRINKAGE
-        pixels = max(self.width * self.height, read)
-        count = max(1, _CHUNK_BYTES[self.device.split(":")[0]] // (3 * pixels))
-        for start in range(0, len(self), count):
-            stop = min(start + count, len(self))
-            yield self._render(np.arange(start, stop)) if held is None else held[start:stop]
+        for span in self.contents.chunk_spans():
+            yield self._render(np.array(span)) if held is None else held[span.start : span.stop]
 
     def load(self) -> Clip:
         """The same clip, held in the device's memory, so that recipes need not decode it again."""

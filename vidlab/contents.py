@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -23,6 +24,10 @@ from vidlab.timing import ChainedTiming, Timing
 
 if TYPE_CHECKING:
     from vidlab.media.video import Video
+
+# Enough frames to keep a device busy, and few enough that a long clip streams in little memory.
+_CHUNK_BYTES = {"cpu": 96 << 20, "cuda": 384 << 20}
+_CHUNK_SHRINKAGE = 4
 
 
 class Contents(NamedTuple):
@@ -46,6 +51,14 @@ class Contents(NamedTuple):
         jobs, points = Jobs.whole(source), Points.none(source.length, source.size)
         route = Route.straight(source.length)
         return cls(jobs, source.size, device, timing, made, route, jobs[0].numbers, points)
+
+    def chunk_spans(self) -> Iterator[range]:
+        """The frames in order, as many at a time as a stream should hold."""
+        # Frames that were shrunk still take their source's time, which Ctrl+C must wait out.
+        read = max(math.prod(job.source.size) for job in self.jobs) // _CHUNK_SHRINKAGE
+        pixels, frames = max(math.prod(self.size), read), range(self.timing.length)
+        count = max(1, _CHUNK_BYTES[self.device.split(":")[0]] // (3 * pixels))
+        return (frames[start : start + count] for start in frames[::count])
 
     def take(self, frames: Ints, timing: Timing, made: Made) -> Contents:
         check_positions(len(frames), len(self.points))

@@ -90,6 +90,7 @@ class Source:
     size: Size  # upright, in stored pixels
     length: int
     held_on: str | None = None  # the device on which the frames are an array already, if any
+    coding: Coding | None = None  # if it is known before any frame is read
 
     def view(self, device: str) -> DeviceArray | None:
         """The frames as (F, H, W, 3) with any strides, if they lie on this device or the host.

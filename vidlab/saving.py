@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
 
 from vidlab import devices, overlay
-from vidlab.arrays import Pixels, finite_number
+from vidlab.arrays import finite_number
 from vidlab.clip import Clip
 from vidlab.errors import BadValueError, MediaError, about
 from vidlab.files import PathLike, atomic_write
+from vidlab.media import yuv420
 from vidlab.media.encoders import DEFAULT_QUALITY, FORMATS, Footage, encode
 from vidlab.media.location import is_picture
 from vidlab.media.sound import Sound
 from vidlab.media.stills import write_folder, write_npy
 from vidlab.parallel import ahead
 from vidlab.progress import Progress, reporting
+from vidlab.render import cpu_planes
+from vidlab.render import jobs as job_lists
 from vidlab.timing import even_timing
 
 _STILL_WRITERS = {"": write_folder, ".npy": write_npy}
@@ -55,7 +59,7 @@ def save(
     with (
         atomic_write(target, overwrite=overwrite) as draft,
         reporting(progress, len(clip), target.name) as report,
-        closing(_host_chunks(clip, draw_points, report)) as chunks,
+        closing(_reported(_chunks(clip, suffix, draw_points), report)) as chunks,
     ):
         size, kept = (clip.width, clip.height), sound if isinstance(sound, Sound) else None
         footage = Footage(size, times, fps or clip.fps, chunks, kept)
@@ -104,15 +108,28 @@ def _sound(clip: Clip, times: np.ndarray, suffix: str) -> Sound | str:
     return Sound(video.location, video.clock(frames[0]), times[-1] + 1 / clip.fps)
 
 
-def _host_chunks(
-    clip: Clip, draw_points: bool, report: Callable[[int], object]
-) -> Generator[Pixels, None, None]:
-    """A few frames at a time, while a thread renders the next ones."""
+def _chunks(clip: Clip, suffix: str, draw_points: bool) -> Iterator[Any]:
+    """As near to the form that the writer takes as is worth making beforehand."""
+    spec, (jobs, size, *_) = FORMATS.get(suffix), clip.contents
+    planar = spec is not None and spec.pixels == "yuv420p"
+    direct = planar and clip.device == "cpu" and not draw_points and cpu_planes.can_render(jobs)
+    if direct:
+        for span in clip.contents.chunk_spans():
+            yield cpu_planes.render(job_lists.take(jobs, np.array(span)), len(span), size)
+        return
     done = 0
-    with ahead(map(devices.to_host, clip.chunks(copy=draw_points))) as chunks:
-        for chunk in chunks:
-            if draw_points:
-                overlay.draw_points(chunk, clip.points, done)
+    for chunk in map(devices.to_host, clip.chunks(copy=draw_points)):
+        if draw_points:
+            overlay.draw_points(chunk, clip.points, done)
+        done += len(chunk)
+        yield yuv420.from_rgb(chunk, spec.stored_size(size)) if spec and planar else chunk
+
+
+def _reported(chunks: Iterator[Any], report: Callable[[int], object]) -> Generator[Any, None, None]:
+    """A few frames at a time, while a thread makes the next ones."""
+    done = 0
+    with ahead(chunks) as made:
+        for chunk in made:
             for start in range(0, len(chunk), _FRAMES_A_REPORT):
                 yield (piece := chunk[start : start + _FRAMES_A_REPORT])
                 report(done := done + len(piece))

@@ -14,9 +14,9 @@ from av.sidedata.sidedata import Type as SideData
 from vidlab.picture import Coding, Orientation, Picture, Transfer
 
 # Keyed by the code points of ITU-T H.273, which FFmpeg uses.
-_BT601, _BT709, _BT2020 = (0.299, 0.114), (0.2126, 0.0722), (0.2627, 0.0593)
+_BT601, BT709, _BT2020 = (0.299, 0.114), (0.2126, 0.0722), (0.2627, 0.0593)
 _LUMA_WEIGHTS = {
-    1: _BT709,
+    1: BT709,
     4: (0.3, 0.11),
     5: _BT601,
     6: _BT601,
@@ -49,7 +49,7 @@ def coding_of(frame: av.VideoFrame, codec: str) -> Coding:
     size = frame.width, frame.height
     hdr = _TRANSFERS.get(frame.color_trc)
     is_hd = max(size) >= 1280 or min(size) > 576
-    guess = _BT2020 if hdr else _BT709 if is_hd else _BT601
+    guess = _BT2020 if hdr else BT709 if is_hd else _BT601
     usually_full = frame.format.name.startswith(("yuvj", "gray", "ya", "mono"))
     return _with_layout(
         Coding(
@@ -106,13 +106,16 @@ def picture_of(frame: av.VideoFrame, coding: Coding) -> Picture:
     name = _readable_format(frame.format)
     frame = frame.reformat(*coding.size, format=name)
     coding = _with_layout(coding, name)
-    sample = np.uint8 if coding.bits == 8 else np.uint16
     if coding.model == "rgb":
         return Picture(coding, (frame.to_ndarray(),))
-    planes: Any = frame.planes[: 3 if coding.model == "yuv" else 1]
-    return Picture(
-        coding, tuple(np.frombuffer(p, sample).reshape(p.height, -1)[:, : p.width] for p in planes)
-    )
+    planes = planes_of(frame, np.uint8 if coding.bits == 8 else np.uint16)
+    return Picture(coding, planes[: 3 if coding.model == "yuv" else 1])
+
+
+def planes_of(frame: av.VideoFrame, sample: Any = np.uint8) -> tuple[np.ndarray, ...]:
+    """Views of a planar frame's own memory."""
+    planes: Any = frame.planes
+    return tuple(np.frombuffer(p, sample).reshape(p.height, -1)[:, : p.width] for p in planes)
 
 
 def _readable_format(stored: av.VideoFormat) -> str:

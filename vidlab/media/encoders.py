@@ -13,8 +13,9 @@ from typing import Any, BinaryIO
 import av
 import numpy as np
 
-from vidlab.arrays import Floats, Ints, Pixels, Size
+from vidlab.arrays import Floats, Ints, Size
 from vidlab.errors import BadValueError
+from vidlab.media import yuv420
 from vidlab.media.frames import converter_for
 from vidlab.media.sound import Sound, SoundCopier
 
@@ -28,7 +29,7 @@ class Footage:
     size: Size
     times: Floats
     fps: float
-    chunks: Iterable[Pixels]
+    chunks: Iterable[Any]  # (F, H, W, 3) arrays, or lists of frames that an encoder takes as is
     sound: Sound | None = None
 
 
@@ -42,6 +43,11 @@ class Format:
     tick: Fraction | None = None  # the container's fixed clock
     sound_codec: str | None = None
     shortest: int = 0  # ticks; players slow down an animation whose frames are shorter
+
+    def stored_size(self, size: Size) -> Size:
+        """H.264 stores chroma for 2×2 pixels, and cannot show half of such a block."""
+        width, height = size
+        return (width + width % 2, height + height % 2) if self.codec == "libx264" else size
 
 
 FORMATS = {
@@ -110,12 +116,12 @@ def encode(
         stream: Any = container.add_stream(
             spec.codec, rate, {k: str(v) for k, v in options.items()}
         )
-        # H.264 stores chroma for 2×2 pixels, and cannot show half of such a block.
-        context, pads = stream.codec_context, spec.codec == "libx264"
-        context.width, context.height = (side + side % 2 * pads for side in footage.size)
+        context, size = stream.codec_context, spec.stored_size(footage.size)
+        context.width, context.height = size
         context.pix_fmt, context.time_base = spec.pixels, tick
         context.thread_count, context.thread_type = 0, "AUTO"
-        convert = converter_for(context)
+        if spec.pixels == "yuv420p":
+            yuv420.tag(context)
         stream.time_base = tick
         copier = None
         if footage.sound and spec.sound_codec:
@@ -128,7 +134,10 @@ def encode(
                 packet.duration = lasting[packet.pts]
                 container.mux(packet)
 
-        frames = itertools.chain.from_iterable(map(convert, footage.chunks))
+        convert = converter_for(spec.pixels, size)
+        frames = itertools.chain.from_iterable(
+            chunk if isinstance(chunk, list) else convert(chunk) for chunk in footage.chunks
+        )
         for frame, start, duration in zip(frames, starts, durations, strict=True):
             if duration:
                 frame.pts, frame.time_base = int(start), tick

@@ -34,6 +34,7 @@ class VideoSource(Source):
     def __init__(self, video: Video) -> None:
         self.video = video
         self.size, self.length = video.coding.upright_size, video.length
+        self.coding = video.coding
         self.hardware_frames = 0  # how many frames NVDEC has delivered
         self._has_open_groups = False
 

@@ -59,6 +59,11 @@ def corners_of(size: Size) -> Floats:
     return np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float64)
 
 
+def corners_through(matrices: Floats, size: Size) -> Floats:
+    """(F, 3, 4): where a picture's corners go, before the division by their last row."""
+    return matrices @ np.insert(corners_of(size), 2, 1, axis=1).T
+
+
 def onto_corners(size: Size, corners: Floats) -> Floats:
     """The homographies that take a picture's corners to (F, 4, 2) corners in general position."""
     first, second, third, fourth = np.insert(corners, 2, 1, axis=-1).transpose(1, 0, 2)

@@ -13,12 +13,14 @@ import numpy as np
 from vidlab.arrays import Pixels
 from vidlab.opencv_pool import making_way
 from vidlab.parallel import Task, run_all, shared
+from vidlab.picture import Picture
 from vidlab.recipe.passes import Cover, Filter, Pass, Resample
 from vidlab.render.cpu_convert import in_color, upright
 from vidlab.render.cpu_filter import Filtering
 from vidlab.render.jobs import Job, Pictures, readings
 
-_Stage: TypeAlias = Callable[[Any, int, Pixels | None], Any]  # from a frame, its row and a target
+Painter: TypeAlias = Callable[[list[int], Picture], object]  # draws a picture for these rows
+Stage: TypeAlias = Callable[[Any, int, Pixels | None], Any]  # from a frame, its row and a target
 
 _BAND_ROWS = 32
 # Of one frame. More threads on small frames would only queue for the interpreter's lock.
@@ -26,36 +28,52 @@ _FEW_THREADS, _PIXELS_A_THREAD = 8, 7000
 
 
 def render(jobs: Sequence[Job], out: Pixels) -> None:
-    """Each NumPy or OpenCV call lets another thread in and then waits for it, so they are few."""
+    def painter(job: Job) -> Painter:
+        stages, slots = list(map(stage_of, job.passes)), job.slots.tolist()
 
-    def work(stages: list[_Stage], slots: list[int], pictures: Pictures) -> Task:
-        for rows, picture in pictures:
+        def paint(rows: list[int], picture: Picture) -> None:
             first = None if stages else out[slots[rows[0]]]
             source = upright(picture, first)
             for row in rows:
-                frame = source
                 target = first if first is not None and row == rows[0] else out[slots[row]]
-                for stage in stages:
-                    is_last = stage is stages[-1] and frame.ndim == 3
-                    frame = stage(frame, row, target if is_last else None)
-                if frame is not target and (frame := in_color(frame, target)) is not target:
-                    target[:] = frame
-            yield
+                through(stages, source, row, target)
 
+        return paint
+
+    paint_all(jobs, painter)
+
+
+def through(stages: list[Stage], frame: Any, row: int, target: Pixels) -> None:
+    """Each NumPy or OpenCV call lets another thread in and then waits for it, so they are few."""
+    for stage in stages:
+        is_last = stage is stages[-1] and frame.ndim == target.ndim
+        frame = stage(frame, row, target if is_last else None)
+    if frame.ndim < target.ndim:
+        in_color(frame, target)
+    elif frame is not target:
+        target[:] = frame
+
+
+def paint_all(jobs: Sequence[Job], painter: Callable[[Job], Painter]) -> None:
+    """Give each job's pictures to its painter, on as many threads as pay."""
     runs, workers = readings(jobs, "cpu")
     pixels = max(math.prod(part.size) for job in jobs for part in (job.source, *job.passes))
     workers = min(workers, max(_FEW_THREADS, math.ceil(pixels / _PIXELS_A_THREAD)))
-    slots, tasks = [job.slots.tolist() for job in jobs], []
-    stages = [list(map(_stage, job.passes)) for job in jobs]
+    painters, tasks = list(map(painter, jobs)), []
     for place, pictures in runs:
         # A few long runs, as from a file with few keyframes, would leave cores idle.
-        helpers = min(-(-workers // len(runs)), len(slots[place]))
-        tasks += [work(stages[place], slots[place], each) for each in shared(pictures, helpers)]
+        helpers = min(-(-workers // len(runs)), len(jobs[place].slots))
+        tasks += [_painting(painters[place], share) for share in shared(pictures, helpers)]
     with making_way(min(len(tasks), workers)):
         run_all(tasks, workers)
 
 
-def _stage(spec: Pass) -> _Stage:
+def _painting(paint: Painter, pictures: Pictures) -> Task:
+    for rows, picture in pictures:
+        yield paint(rows, picture)
+
+
+def stage_of(spec: Pass) -> Stage:
     if isinstance(spec, Filter):
         return Filtering(spec)
     if isinstance(spec, Cover):

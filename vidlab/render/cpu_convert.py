@@ -35,7 +35,8 @@ def oriented(frame: Any, transpose: bool, flip_x: bool, flip_y: bool, into: Pixe
     if transpose:
         frame = cv2.transpose(frame)
     if flip_x or flip_y:
-        return cv2.flip(frame, _FLIP_CODES[flip_x, flip_y], into if frame.ndim == 3 else None)
+        fits = into is not None and into.ndim == frame.ndim
+        return cv2.flip(frame, _FLIP_CODES[flip_x, flip_y], into if fits else None)
     return frame
 
 

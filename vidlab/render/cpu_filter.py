@@ -9,7 +9,7 @@ import numpy as np
 
 from vidlab.arrays import Pixels
 from vidlab.picture import Orientation
-from vidlab.recipe.geometry import corners_of
+from vidlab.recipe.geometry import corners_through
 from vidlab.recipe.passes import Filter
 from vidlab.render.cpu_convert import in_color, oriented
 from vidlab.render.cpu_positions import positions
@@ -136,7 +136,7 @@ def _part(across: list[float], down: list[float], spec: Filter) -> _Part | None:
 
 def _opencv_reflects(spec: Filter) -> list[bool]:
     """Its cubic reflects only once, and the others take a step for each picture's width."""
-    corners = spec.sampling @ np.insert(corners_of(spec.size), 2, 1, axis=1).T
+    corners = corners_through(spec.sampling, spec.size)
     reach = _MAX_REFLECTIONS * corners[:, 2:] * np.array(spec.source_size)[:, None]
     near = (np.abs(corners[:, :2]) < reach).all(axis=(1, 2))
     return (near & (spec.interpolation != "cubic")).tolist()
