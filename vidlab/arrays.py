@@ -57,6 +57,13 @@ def frozen(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
+def as_index(numbers: Ints) -> Ints | slice:
+    """A slice if the numbers are in a row, as that picks without copying."""
+    first, last = numbers.item(0), numbers.item(-1)
+    in_a_row = last - first == len(numbers) - 1 and (np.diff(numbers) == 1).all()
+    return slice(first, last + 1) if in_a_row else numbers
+
+
 def largest(numbers: Floats) -> float:
     """NaN if any is. On a table's few rows, argmax takes a fifth of the time that max does."""
     return numbers.item(numbers.argmax())

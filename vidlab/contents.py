@@ -52,12 +52,12 @@ class Contents(NamedTuple):
         route = Route.straight(source.length)
         return cls(jobs, source.size, device, timing, made, route, jobs[0].numbers, points)
 
-    def chunk_spans(self) -> Iterator[range]:
+    def chunk_spans(self, bytes_a_pixel: float = 3) -> Iterator[range]:
         """The frames in order, as many at a time as a stream should hold."""
         # Frames that were shrunk still take their source's time, which Ctrl+C must wait out.
         read = max(math.prod(job.source.size) for job in self.jobs) // _CHUNK_SHRINKAGE
         pixels, frames = max(math.prod(self.size), read), range(self.timing.length)
-        count = max(1, _CHUNK_BYTES[self.device.split(":")[0]] // (3 * pixels))
+        count = max(1, int(_CHUNK_BYTES[self.device.split(":")[0]] / (bytes_a_pixel * pixels)))
         return (frames[start : start + count] for start in frames[::count])
 
     def take(self, frames: Ints, timing: Timing, made: Made) -> Contents:

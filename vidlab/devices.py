@@ -10,6 +10,8 @@ import re
 import shutil
 import tempfile
 import warnings
+import weakref
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,7 +24,10 @@ from vidlab.errors import BadValueError, DeviceError, brief
 
 _ALIGNMENT = 64  # JAX and TensorFlow take host memory without a copy only at this alignment
 _SURELY_FITS = 64 << 20
+_KEPT_SIZES = 4 << 20, 128 << 20
 _ADVICE = "Take a slice, resize first, loop over the clip, or use clip.save(), which streams"
+
+_spare: deque[Pixels] = deque(maxlen=1)
 
 
 @functools.cache
@@ -109,6 +114,29 @@ def empty_pixels(shape: tuple[int, ...], device: str) -> DeviceArray:
                 return cupy.empty(shape, np.uint8)
             except cupy.cuda.memory.OutOfMemoryError:
                 raise _too_large(size, cupy.cuda.Device().mem_info[0], device) from None
+    memory = _host_memory(size + _ALIGNMENT)
+    start = -memory.ctypes.data % _ALIGNMENT
+    return memory[start : start + size].reshape(shape)
+
+
+def _host_memory(size: int) -> Pixels:
+    """New pages cost as much as a simple step does, so the block freed last is used again."""
+    if not _KEPT_SIZES[0] <= size <= _KEPT_SIZES[1]:
+        return _new_host_memory(size)
+    try:
+        block = _spare.pop()
+    except IndexError:
+        block = None
+    if block is None or len(block) != size:
+        del block
+        block = _new_host_memory(size)
+    # Every view of this array holds it, and not the block, so it ends with the last of them.
+    lent = np.frombuffer(block.data, np.uint8)
+    weakref.finalize(lent, _spare.append, block)
+    return lent
+
+
+def _new_host_memory(size: int) -> Pixels:
     # The system hands out more than it has, and kills the process once that is touched.
     if size > _SURELY_FITS:
         import psutil
@@ -116,11 +144,9 @@ def empty_pixels(shape: tuple[int, ...], device: str) -> DeviceArray:
         if size > (free := psutil.virtual_memory().available):
             raise _too_large(size, free, "the host")
     try:
-        memory = np.empty(size + _ALIGNMENT, np.uint8)
+        return np.empty(size, np.uint8)
     except MemoryError:
         raise _too_large(size, None, "the host") from None
-    start = -memory.ctypes.data % _ALIGNMENT
-    return memory[start : start + size].reshape(shape)
 
 
 def to_host(array: DeviceArray) -> Pixels:

@@ -13,12 +13,14 @@ from vidlab import devices
 from vidlab.arrays import DeviceArray, Ints, Pixels, Size
 from vidlab.errors import BadValueError
 from vidlab.media.memory import ArraySource, as_array
+from vidlab.parallel import each_on_threads
 from vidlab.recipe.passes import Filter, Pass, Resample
 from vidlab.render import jobs as job_lists
 from vidlab.render.dispatch import render
 from vidlab.render.jobs import Job, Jobs
 
 _LABELS = 1 << 24
+_BYTES_A_THREAD = 1 << 20  # of one frame
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,10 @@ class Masks:
     def labels(self, shape: tuple[int, ...], device: str) -> DeviceArray:
         with devices.using(device):
             pixels = render(self.jobs, (*shape, 3), device)
-            if self.dtype.itemsize == 1:
-                return pixels[..., 0].astype(self.dtype)
             if isinstance(pixels, np.ndarray):
                 return self._labels_on_host(pixels)
+            if self.dtype.itemsize == 1:
+                return pixels[..., 0].astype(self.dtype)
             low, middle, high = (pixels[..., byte].astype(np.int32) for byte in range(3))
             return self._decoded(low | middle << 8 | high << 16).astype(self.dtype)
 
@@ -80,8 +82,16 @@ class Masks:
         import cv2
 
         labels = np.empty(pixels.shape[:3], self.dtype)
-        for frame, out in zip(pixels, labels, strict=True):
-            out[:] = self._decoded(cv2.cvtColor(frame, cv2.COLOR_RGB2RGBA).view("<i4")[..., 0])
+
+        def decode(number: int) -> None:
+            frame = pixels[number]
+            if self.dtype.itemsize == 1:
+                cv2.extractChannel(frame, 0, labels[number].view(np.uint8))
+            else:
+                words = cv2.cvtColor(frame, cv2.COLOR_RGB2RGBA).view("<i4")[..., 0]
+                labels[number] = self._decoded(words)
+
+        each_on_threads(decode, range(len(pixels)), 1 + pixels[0].nbytes // _BYTES_A_THREAD)
         return labels
 
     def _decoded(self, words: DeviceArray) -> DeviceArray:

@@ -62,6 +62,8 @@ def _open_video(where: Path | bytes, device: str, fps: float | None, made: Made)
         raise BadValueError("a video has its own times; fps is for folders and .npy files")
     device = devices.resolve(device)
     video = Video(Location(where))
+    if device != "cpu":
+        video.prepare_for_nvdec()
     timing = VideoTiming(video.length, video.index.fps, video)
     with _within_limits(video.location.name):
         checked_size(video.shown_size)

@@ -114,7 +114,7 @@ def _chunks(clip: Clip, suffix: str, draw_points: bool) -> Iterator[Any]:
     planar = spec is not None and spec.pixels == "yuv420p"
     direct = planar and clip.device == "cpu" and not draw_points and cpu_planes.can_render(jobs)
     if direct:
-        for span in clip.contents.chunk_spans():
+        for span in clip.contents.chunk_spans(bytes_a_pixel=1.5):
             yield cpu_planes.render(job_lists.take(jobs, np.array(span)), len(span), size)
         return
     done = 0

@@ -14,7 +14,7 @@ import cupy
 import cupyx
 import numpy as np
 
-from vidlab.arrays import Ints, Pixels
+from vidlab.arrays import Ints, Pixels, as_index
 from vidlab.parallel import each_on_threads
 
 Piece = TypeVar("Piece")
@@ -46,9 +46,7 @@ def to_gpu(frames: Pixels, numbers: Ints) -> cupy.ndarray:
 
     def copy(place: tuple[int, int], stream: Any) -> None:
         first, top = place
-        some = numbers[first : first + count]
-        in_a_row = some[-1] - some[0] == len(some) - 1
-        piece = frames[slice(some[0], some[-1] + 1) if in_a_row else some, top : top + lines]
+        piece = frames[as_index(numbers[first : first + count]), top : top + lines]
         write(out.data + (first * frame_bytes + top * line_bytes), [piece], stream)
 
     starts = range(0, len(numbers), count), range(0, frames.shape[1], lines)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,10 @@ class StillSource(Source):
             for number, frame in zip(share.tolist(), self.frames(share), strict=True):
                 yield number, Picture(coding, (frame,))
 
-        return list(map(read, np.array_split(numbers, self.run_count(len(numbers), workers))))
+        # Each run is shorter than the one before, so that the threads end together.
+        count, total = self.run_count(len(numbers), workers), len(numbers)
+        borders = sorted({total - total * left**2 // count**2 for left in range(count + 1)})
+        return [read(numbers[start:stop]) for start, stop in itertools.pairwise(borders)]
 
     def fingerprint(self) -> bytes:
         ends = b"".join(self.frame(n)[::4, ::4].tobytes() for n in (0, self.length - 1))
@@ -78,6 +82,10 @@ class ArraySource(StillSource):
         self._wait()
         return devices.to_host(self._frames[number])
 
+    def frames(self, numbers: Ints) -> Iterator[np.ndarray]:
+        read = self._frames.__getitem__ if self.held_on == "cpu" else self.frame
+        return map(read, numbers.tolist())
+
     def fingerprint(self) -> bytes:
         return self._fingerprint or super().fingerprint()
 
@@ -114,8 +122,7 @@ class NpySource(StillSource):
     def frames(self, numbers: Ints) -> Iterator[np.ndarray]:
         count = self._frames_a_mapping
         for start in range(0, len(numbers), count):
-            copied = np.ascontiguousarray(self._mapped()[numbers[start : start + count]])
-            yield from _rgb_view(copied, "rgb", np)
+            yield from map(self.view("cpu").__getitem__, numbers[start : start + count].tolist())
 
 
 def as_array(frames: Any) -> DeviceArray:

@@ -52,10 +52,6 @@ class Video:
             )
             self.has_sound = bool(demuxer.container.streams.audio)
             self._by_table = self.setup.codec == "h264" and self.index.keyframes.landmarks is None
-            # PyAV gives up the interpreter's lock at each entry, which is slow among busy threads.
-            short = self._by_table and len(self.index.shown) <= _MAX_COPIED_ENTRIES
-            self._entries = demuxer.listed(slice(None)) if short else None
-        self._parameters = self._read_parameters()
         self.coding = coding_of(first, self.setup.codec)
         self.interlaced = bool(first.interlaced_frame)
         width, height = max(1, round(first.width * aspect)), first.height
@@ -66,11 +62,22 @@ class Video:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_parameters"}
 
-    def _read_parameters(self) -> VideoStream | None:
+    def prepare_for_nvdec(self) -> None:
+        """PyAV gives up the interpreter's lock at each call, which is slow among busy threads."""
+        _ = self._parameters, self._entries
+
+    @cached_property
+    def _parameters(self) -> VideoStream | None:
         with self.demuxer() as demuxer:
             return demuxer.detached_stream() if self.setup.codec in ("h264", "hevc") else None
 
-    _parameters = cached_property(_read_parameters)  # for a copy that was unpickled
+    @cached_property
+    def _entries(self) -> Ints | None:
+        """A copy of a short file's table."""
+        if not self._by_table or len(self.index.shown) > _MAX_COPIED_ENTRIES:
+            return None
+        with self.demuxer() as demuxer:
+            return demuxer.listed(slice(None))
 
     def _probe(self, demuxer: Demuxer) -> av.VideoFrame:
         """Find the codec's set-up and the first frame, with its place in decode order as its pts.

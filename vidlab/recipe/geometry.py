@@ -21,6 +21,7 @@ _DETERMINANT = np.array([(0, 4, 8), (1, 5, 6), (2, 3, 7), (2, 4, 6), (1, 3, 8), 
 _SIGNS = np.array([1.0, 1, 1, -1, -1, -1])
 _ROUNDING = np.full(6, 1e-12)
 _IDENTITY = np.eye(3)
+_SQUARE = np.array([_IDENTITY, _IDENTITY[[1, 0, 2]]]).reshape(2, 9)
 
 
 def affine(xx: Any = 1, xy: Any = 0, yx: Any = 0, yy: Any = 1, x: Any = 0, y: Any = 0) -> Floats:
@@ -102,11 +103,9 @@ def is_perspective(matrices: Floats) -> bool:
     return bool(np.count_nonzero(matrices[:, 2] != _IDENTITY[2]))
 
 
-def is_whole(matrices: Floats) -> bool:
-    """Whether all only shift or mirror, by whole pixels."""
-    if abs(matrices[-1, 0, 0]) != 1:  # which settles most at once
-        return False
-    linear = (np.abs(matrices[..., :2]) == _IDENTITY[:, :2]).all() and (
-        matrices[:, 2, 2] == 1
-    ).all()
-    return bool(linear and not (matrices[:, :2, 2] % 1).any())
+def moves_whole_pixels(matrices: Floats) -> Bools:
+    """Whether each only shifts, mirrors or makes quarter turns, by whole pixels."""
+    entries = np.abs(matrices.reshape(-1, 9))
+    shifts = entries[:, 2:6:3]
+    shifts %= 1
+    return (entries[:, None] == _SQUARE).all(axis=2).any(axis=1)

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import cv2
 import numpy as np
 
-from vidlab.arrays import Pixels
+from vidlab.arrays import Pixels, as_index
 from vidlab.opencv_pool import making_way
-from vidlab.parallel import Task, run_all, shared
+from vidlab.parallel import Task, each_on_threads, run_all, shared
 from vidlab.picture import Picture
 from vidlab.recipe.passes import Cover, Filter, Pass, Resample
 from vidlab.render.cpu_convert import in_color, upright
@@ -24,7 +24,8 @@ Stage: TypeAlias = Callable[[Any, int, Pixels | None], Any]  # from a frame, its
 
 _BAND_ROWS = 32
 # Of one frame. More threads on small frames would only queue for the interpreter's lock.
-_FEW_THREADS, _PIXELS_A_THREAD = 8, 7000
+_FEW_THREADS, _PIXELS_A_THREAD, _PIXELS_A_THREAD_OF_FEW = 8, 7000, 2500
+_COPIED_BYTES = 8 << 20
 
 
 def render(jobs: Sequence[Job], out: Pixels) -> None:
@@ -40,7 +41,27 @@ def render(jobs: Sequence[Job], out: Pixels) -> None:
 
         return paint
 
-    paint_all(jobs, painter)
+    if all(map(_is_copy, jobs)):
+        pieces = [piece for job in jobs for piece in _pieces(job)]
+        each_on_threads(functools.partial(_copy, out=out), pieces)
+    else:
+        paint_all(jobs, painter)
+
+
+def _is_copy(job: Job) -> bool:
+    """Whether packed frames on the host are wanted as they are."""
+    view = job.source.view("cpu") if job.source.held_on == "cpu" and not job.passes else None
+    return view is not None and view.flags.c_contiguous
+
+
+def _pieces(job: Job) -> list[Job]:
+    count = max(1, _COPIED_BYTES // (3 * math.prod(job.source.size)))
+    return [job.take(slice(start, start + count)) for start in range(0, len(job.slots), count)]
+
+
+def _copy(job: Job, out: Pixels) -> None:
+    frames: Any = job.source.view("cpu")
+    out[as_index(job.slots)] = frames[as_index(job.numbers)]
 
 
 def through(stages: list[Stage], frame: Any, row: int, target: Pixels) -> None:
@@ -58,7 +79,8 @@ def paint_all(jobs: Sequence[Job], painter: Callable[[Job], Painter]) -> None:
     """Give each job's pictures to its painter, on as many threads as pay."""
     runs, workers = readings(jobs, "cpu")
     pixels = max(math.prod(part.size) for job in jobs for part in (job.source, *job.passes))
-    workers = min(workers, max(_FEW_THREADS, math.ceil(pixels / _PIXELS_A_THREAD)))
+    few = min(_FEW_THREADS, math.ceil(pixels / _PIXELS_A_THREAD_OF_FEW))
+    workers = min(workers, max(few, math.ceil(pixels / _PIXELS_A_THREAD)))
     painters, tasks = list(map(painter, jobs)), []
     for place, pictures in runs:
         # A few long runs, as from a file with few keyframes, would leave cores idle.

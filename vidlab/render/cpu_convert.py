@@ -23,12 +23,12 @@ def upright(picture: Picture, into: Pixels | None) -> Any:
     """
     coding, planes = picture
     assert not isinstance(planes, Surface)
-    direct = into if coding.orientation == UPRIGHT else None
+    direct = into if (is_upright := coding.orientation == UPRIGHT) else None
     if coding.model == "rgb":
         frame = _packed(planes[0], direct)
     else:
         frame = (_tone_mapped if coding.hdr else _converted)(planes, coding, direct)
-    return oriented(frame, *coding.orientation, into)
+    return frame if is_upright else oriented(frame, *coding.orientation, into)
 
 
 def oriented(frame: Any, transpose: bool, flip_x: bool, flip_y: bool, into: Pixels | None) -> Any:

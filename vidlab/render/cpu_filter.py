@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from vidlab.arrays import Pixels
-from vidlab.picture import Orientation
-from vidlab.recipe.geometry import corners_through
+from vidlab.arrays import Bools, Pixels
+from vidlab.picture import UPRIGHT, Orientation
+from vidlab.recipe.geometry import corners_through, moves_whole_pixels
 from vidlab.recipe.passes import Filter
 from vidlab.render.cpu_convert import in_color, oriented
 from vidlab.render.cpu_positions import positions
@@ -22,12 +22,14 @@ _INTERPOLATIONS = {
 }
 _MAX_REFLECTIONS = 16
 _CACHE_BYTES = 4 << 20
-_SQUARE = (1, 0, 0, 1), (0, 1, 1, 0)
+_FEW_BYTES = 32 << 10  # a frame so small is in the cache after its first few rows
+_BAND_BYTES = 400_000
 
 
 class _Part(NamedTuple):
     columns: slice
     rows: slice
+    margins: list[int] | None  # of fill: top, bottom, left, right
     orientation: Orientation
 
 
@@ -55,8 +57,7 @@ class Filtering:
             if mix == 1:
                 frame = cv2.sepFilter2D(frame, -1, across, down, into)
             else:
-                blurred = cv2.sepFilter2D(frame, cv2.CV_32F, across, down)
-                frame = cv2.addWeighted(frame, 1 - mix, blurred, mix, 0, into, cv2.CV_8U)
+                frame = _mixed(frame, across, down, mix, into)
         if self._spec.color is not None:
             frame = cv2.transform(in_color(frame), self._spec.color[row], into)
         return frame
@@ -64,18 +65,26 @@ class Filtering:
     def _warp(
         self, frame: Any, row: int, into: Pixels | None, warp: Any, matrix: Any, turns: bool
     ) -> Any:
-        if isinstance(warp, _Part):
-            return oriented(frame[warp.rows, warp.columns], *warp.orientation, into)
         if warp is None:
             return self._remap(in_color(frame), row, into)
         if frame.ndim == 2 and len(set(self._border[1])) > 1:
             frame = in_color(frame)
+        if isinstance(warp, _Part):
+            return self._cut(frame, warp, into)
         # A turn waits for memory at every row it crosses, so a copy first brings it into the cache.
-        if turns and not frame.flags.owndata and frame.size <= self._copied_bytes:
+        if turns and _FEW_BYTES < frame.size <= self._copied_bytes and not frame.flags.owndata:
             frame = frame.copy()
         if into is None:  # OpenCV would wait for the interpreter's lock to make it
             into = np.empty(self._spec.size[::-1] + frame.shape[2:], np.uint8)
         return warp(frame, matrix, self._spec.size, into, self._flags, *self._border)
+
+    def _cut(self, frame: Any, part: _Part, into: Pixels | None) -> Any:
+        frame = frame[part.rows, part.columns]
+        if part.margins:
+            (kind, fill), (top, bottom, left, right) = self._border, part.margins
+            direct = into if part.orientation == UPRIGHT else None
+            frame = cv2.copyMakeBorder(frame, top, bottom, left, right, kind, direct, fill)
+        return oriented(frame, *part.orientation, into)
 
     def _remap(self, frame: Any, row: int, into: Pixels | None) -> Any:
         spec = self._spec
@@ -87,6 +96,17 @@ class Filtering:
         # The other ways take half the time on four channels that they take on three.
         words = cv2.remap(cv2.cvtColor(frame, cv2.COLOR_RGB2RGBA), *sampling, None, *self._border)
         return cv2.cvtColor(words, cv2.COLOR_RGBA2RGB, into)
+
+
+def _mixed(frame: Any, across: Any, down: Any, mix: float, into: Pixels | None) -> Any:
+    """x + mix · (blurred − x), a band of rows at a time, so that the floats stay in the cache."""
+    out, radius = np.empty(frame.shape, np.uint8) if into is None else into, len(down) // 2
+    rows = max(_BAND_BYTES // frame[0].size, 20 * radius)
+    for top in range(0, len(frame), rows):
+        band, above = slice(top, top + rows), min(top, radius)
+        blurred = cv2.sepFilter2D(frame[top - above : band.stop + radius], cv2.CV_32F, across, down)
+        cv2.addWeighted(frame[band], 1 - mix, blurred[above:][:rows], mix, 0, out[band], cv2.CV_8U)
+    return out
 
 
 def _blurs(spec: Filter) -> list[tuple[Any, Any, float] | None]:
@@ -102,41 +122,44 @@ def _blurs(spec: Filter) -> list[tuple[Any, Any, float] | None]:
 
 def _warps(spec: Filter) -> list[tuple[Any, Any, bool]]:
     """Each row's part or OpenCV's function (None if neither will do), matrix, and if it turns."""
-    sampling, warps = spec.sampling, []
-    fills = _opencv_reflects(spec) if spec.fill == "reflect" else [True] * len(sampling)
-    for row, (across, down, last) in enumerate(sampling.tolist()):
-        affine = last == [0, 0, 1] and spec.bend is None
-        warp: Any
-        if affine and (part := _part(across, down, spec)):
-            warp = part
-        elif spec.bend is None and fills[row]:
-            warp = cv2.warpAffine if affine else cv2.warpPerspective
-        else:
-            warp = None
-        warps.append((warp, sampling[row, :2] if affine else sampling[row], down[0] != 0))
-    return warps
+    sampling = spec.sampling
+    if spec.bend is not None:
+        return [(None, None, False)] * len(sampling)
+    warps: list[Any] = [cv2.warpAffine] * len(sampling)
+    matrices, turns = list(sampling[:, :2]), sampling[:, 1, 0].astype(bool).tolist()
+    for row in np.flatnonzero((sampling[:, 2] != (0, 0, 1)).any(axis=1)).tolist():
+        warps[row], matrices[row] = cv2.warpPerspective, sampling[row]
+    if spec.fill == "reflect":
+        for row in np.flatnonzero(~_opencv_reflects(spec)).tolist():
+            warps[row] = None
+    for row in np.flatnonzero(moves_whole_pixels(sampling)).tolist():
+        warps[row] = _part(matrices[row].tolist(), spec) or warps[row]
+    return list(zip(warps, matrices, turns, strict=True))
 
 
-def _part(across: list[float], down: list[float], spec: Filter) -> _Part | None:
-    """For a shift, mirror or quarter turn by whole pixels that stays inside the frame."""
-    (xx, xy, left), (yx, yy, top) = across, down
-    if left % 1 or top % 1 or (abs(xx), abs(xy), abs(yx), abs(yy)) not in _SQUARE:
-        return None
+def _part(matrix: list[list[float]], spec: Filter) -> _Part | None:
+    """For a move by whole pixels, unless it shows nothing of the frame, or a reflection."""
+    (xx, xy, left), (yx, yy, top) = matrix
     spans, turned = [], xx == 0
+    margins: list[int] = []
     sides = spec.size[::-1] if turned else spec.size
     for start, step, side, room in zip(
         (left, top), (xx + xy, yx + yy), sides, spec.source_size, strict=True
     ):
         first = int(min(start, start + step * (side - 1)))
-        if not 0 <= first <= room - side:
+        if not -side < first < room:
             return None
-        spans.append(slice(first, first + side))
-    return _Part(spans[0], spans[1], Orientation(turned, xx + yx < 0, xy + yy < 0))
+        spans.append(slice(max(first, 0), first + side))
+        margins = [max(-first, 0), max(first + side - room, 0), *margins]
+    if any(margins) and spec.fill == "reflect":
+        return None
+    orientation = Orientation(turned, xx + yx < 0, xy + yy < 0)
+    return _Part(spans[0], spans[1], margins if any(margins) else None, orientation)
 
 
-def _opencv_reflects(spec: Filter) -> list[bool]:
+def _opencv_reflects(spec: Filter) -> Bools:
     """Its cubic reflects only once, and the others take a step for each picture's width."""
     corners = corners_through(spec.sampling, spec.size)
     reach = _MAX_REFLECTIONS * corners[:, 2:] * np.array(spec.source_size)[:, None]
     near = (np.abs(corners[:, :2]) < reach).all(axis=(1, 2))
-    return (near & (spec.interpolation != "cubic")).tolist()
+    return near & (spec.interpolation != "cubic")

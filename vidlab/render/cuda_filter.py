@@ -11,8 +11,8 @@ from typing import Any
 import cupy
 import numpy as np
 
-from vidlab.arrays import Ints
-from vidlab.recipe.geometry import is_perspective, is_whole
+from vidlab.arrays import Floats, Ints
+from vidlab.recipe.geometry import is_perspective, moves_whole_pixels
 from vidlab.recipe.passes import Cover, Filter, Pass
 from vidlab.render.kernel_cache import THREADS, blocks, by_value, kernel, upload
 
@@ -115,7 +115,7 @@ class _Launch:
             fill,
         )
         self._numbers += (spec.color is not None, self._shared_bytes // 4)
-        self._moves_whole = not halo and not pins and (spec.warp is None or is_whole(spec.warp))
+        self._moves_whole = not halo and not pins and (spec.warp is None or _only_shifts(spec.warp))
         if spec.warp is None:
             self._name = kernel_name("nearest", "affine", halo > 0)
         else:
@@ -154,6 +154,13 @@ class _Launch:
             kernel("wide_blur.cu", "blur_down", gpu)(down, (threads,), arguments)
             across = blocks(width, RUN), blocks(height, threads), depth
             kernel("wide_blur.cu", "blur_across", gpu)(across, (threads,), arguments)
+
+
+def _only_shifts(warp: Floats) -> bool:
+    """Or mirrors, by whole pixels. The last row settles most at once."""
+    return abs(warp[-1, 0, 0]) == 1 and bool(
+        (moves_whole_pixels(warp) & (warp[:, 0, 1] == 0)).all()
+    )
 
 
 @functools.cache

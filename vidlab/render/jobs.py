@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidlab.arrays import DeviceArray, Ints
+from vidlab.arrays import DeviceArray, Ints, as_index
 from vidlab.media.memory import ArraySource
 from vidlab.parallel import core_count
 from vidlab.picture import Picture, Source
@@ -78,9 +78,8 @@ def held(jobs: Sequence[Job], device: str) -> DeviceArray | None:
     if len(jobs) > 1 or passes or not isinstance(source, ArraySource) or source.held_on != device:
         return None
     frames: DeviceArray = source.view(device)
-    if not frames.flags.c_contiguous or (np.diff(numbers) != 1).any():
-        return None
-    return frames[numbers[0] : numbers[-1] + 1]
+    index = as_index(numbers)
+    return frames[index] if frames.flags.c_contiguous and isinstance(index, slice) else None
 
 
 def fingerprint(jobs: Sequence[Job]) -> bytes:
