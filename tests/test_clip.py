@@ -150,6 +150,19 @@ def test_import_leaves_large_libraries_unloaded():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.parametrize("keep", [lambda a: a[3:, ::2], np.from_dlpack, memoryview])
+def test_a_results_memory_is_used_again_only_when_nothing_holds_it(keep):
+    dark, light = (vl.Clip(np.full((6, 600, 500, 3), level, np.uint8)) for level in (1, 2))
+    kept = keep(first := dark.numpy())
+    address = first.ctypes.data
+    del first
+    assert (second := light.numpy()).ctypes.data != address
+    assert (np.asarray(kept) == 1).all()
+    del kept
+    assert light.numpy().ctypes.data == address
+    assert (second == 2).all()
+
+
 # A frame larger than one piece of a transfer, and many frames that fill several.
 @pytest.mark.parametrize("shape", [(3, 1700, 1701), (120, 301, 203), (6, 1, 1)])
 def test_host_arrays_of_any_layout_reach_the_gpu_and_come_back(gpu, shape):

@@ -109,6 +109,13 @@ def test_sharpen(device, sigma):
     assert gap(render(device, frames, vl.Sharpen(amounts, sigma)), wanted) < 0.51
 
 
+@pytest.mark.parametrize("height", [67, 68, 150])
+def test_sharpen_has_no_seams_in_a_large_frame(device, height):
+    frames = noise(1, height, 2000) // 2 + 64
+    wanted = (2.0 * frames[0] - reference.blur(frames[0], 1)).clip(0, 255)
+    assert gap(render(device, frames, vl.Sharpen(1)), [wanted]) < 0.51
+
+
 def test_each_colour_step_saturates(device):
     frames = noise(1, 9, 9)
     got = render(device, frames, vl.Color(brightness=2), vl.Color(brightness=0.5))
@@ -147,6 +154,7 @@ def test_every_order_of_crop_rotate_blur_and_colour(device, order):
         ((160, 90), (48, 27), None),
         ((160, 90), (61, 40), (10.5, 7, 150, 80.25)),
         ((40, 30), (301, 77), None),
+        ((1280, 50), (1921, 77), (0.25, 3, 1280, 50)),
         ((2600, 9), (300, 20), None),
         ((2600, 9), (1, 1), None),
         ((90, 50), (30, 20), (10, 5, 40, 25)),
@@ -176,10 +184,9 @@ def test_a_picture_moved_far_away(device, fill):
 @pytest.mark.parametrize("size", [(1, 1), (5, 3), (131, 37)])
 def test_whole_shifts_and_mirrors_equal_those_that_are_sampled(device, fill, size):
     frames, shifts = noise(4, *size[::-1]), vl.Translate([0, 3, -6, 200], [0, -1, 2, -90])
-    for flips in itertools.product([False, True], repeat=2):
-        steps = vl.Flip(*flips), shifts
-        # A last frame that is scaled takes the whole batch through the sampler.
-        sampled = render(device, frames, *steps, vl.Scale([1, 1, 1, 1 + 1e-9]), fill=fill)
+    for *flips, turns in itertools.product([False, True], repeat=3):
+        steps = vl.Flip(*flips), vl.Rotate(90 * turns, center=(2, 1)), shifts
+        sampled = render(device, frames, *steps, vl.Scale(1 + 1e-9), fill=fill)
         assert np.array_equal(render(device, frames, *steps, fill=fill), sampled)
 
 

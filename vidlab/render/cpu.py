@@ -14,15 +14,15 @@ from vidlab.arrays import Pixels, as_index
 from vidlab.opencv_pool import making_way
 from vidlab.parallel import Task, each_on_threads, run_all, shared
 from vidlab.picture import Picture
-from vidlab.recipe.passes import Cover, Filter, Pass, Resample
+from vidlab.recipe.passes import Cover, Filter, Pass
 from vidlab.render.cpu_convert import in_color, upright
 from vidlab.render.cpu_filter import Filtering
+from vidlab.render.cpu_resample import resample
 from vidlab.render.jobs import Job, Pictures, readings
 
 Painter: TypeAlias = Callable[[list[int], Picture], object]  # draws a picture for these rows
 Stage: TypeAlias = Callable[[Any, int, Pixels | None], Any]  # from a frame, its row and a target
 
-_BAND_ROWS = 32
 # Of one frame. More threads on small frames would only queue for the interpreter's lock.
 _FEW_THREADS, _PIXELS_A_THREAD, _PIXELS_A_THREAD_OF_FEW = 8, 7000, 2500
 _COPIED_BYTES = 8 << 20
@@ -100,7 +100,7 @@ def stage_of(spec: Pass) -> Stage:
         return Filtering(spec)
     if isinstance(spec, Cover):
         return functools.partial(_cover, spec)
-    return lambda frame, _, into: _resample(spec, frame, into)
+    return lambda frame, _, into: resample(spec, frame, into)
 
 
 def _cover(spec: Cover, frame: Any, row: int, into: Pixels | None) -> Any:
@@ -115,41 +115,3 @@ def _cover(spec: Cover, frame: Any, row: int, into: Pixels | None) -> Any:
             squared = (rows[near[0], None] - y) ** 2 + (columns[near[1]] - x) ** 2
             frame[near] *= cv2.merge([(squared > reach * reach).view(np.uint8)] * 3)
     return frame
-
-
-def _resample(spec: Resample, frame: Any, into: Pixels | None) -> Any:
-    width, height = spec.size
-    if spec.offset is not None:
-        left, top = spec.offset
-        return frame[top : top + height, left : left + width]
-    (across, bands), channels = _resamplers(spec), frame.shape[2:]
-    out = np.empty((height, width, *channels), np.uint8) if into is None else into
-    # A band at a time, so that the floats stay in the cache.
-    for rows, source_rows, down in bands:
-        band = frame[source_rows]
-        short = down @ band.reshape(len(band), -1).astype(np.float32)
-        turned = cv2.transpose(short.reshape(len(short), -1, *channels))
-        narrow = (across @ turned.reshape(len(turned), -1)).reshape(width, -1, *channels)
-        cv2.transpose(cv2.convertScaleAbs(narrow), out[rows])
-    return out
-
-
-@functools.lru_cache(maxsize=16)
-def _resamplers(spec: Resample) -> tuple[Any, list[tuple[slice, slice, Any]]]:
-    """Sparse matrices: one across, and one down for each band of output rows."""
-    from scipy.sparse import csr_array
-
-    def matrix(axis: int) -> Any:
-        first, weights = spec.taps(axis)
-        count, taps = weights.shape
-        columns = np.clip(first[:, None] + np.arange(taps), 0, spec.source_size[axis] - 1)
-        starts = np.arange(0, weights.size + 1, taps)
-        entries = weights.astype(np.float32).ravel(), columns.ravel(), starts
-        return csr_array(entries, (count, spec.source_size[axis]))
-
-    down, bands = matrix(1), []
-    for top in range(0, spec.size[1], _BAND_ROWS):
-        band = down[top : top + _BAND_ROWS]
-        used = slice(int(band.indices.min()), int(band.indices.max()) + 1)
-        bands.append((slice(top, top + _BAND_ROWS), used, band[:, used]))
-    return matrix(0), bands

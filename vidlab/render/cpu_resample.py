@@ -1,0 +1,74 @@
+"""Cropping and resizing on the CPU, with DALI's triangle filter."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import cv2
+import numpy as np
+
+from vidlab.arrays import Floats, Pixels
+from vidlab.recipe.geometry import affine, invert
+from vidlab.recipe.passes import Resample
+
+_BAND_ROWS = 32  # made at a time, so that their floats stay in the cache
+
+
+def resample(spec: Resample, frame: Any, into: Pixels | None) -> Any:
+    width, height = spec.size
+    if spec.offset is not None:
+        left, top = spec.offset
+        return frame[top : top + height, left : left + width]
+    out = np.empty((height, width, *frame.shape[2:]), np.uint8) if into is None else into
+    shrinks = spec.box[2] - spec.box[0] > width or spec.box[3] - spec.box[1] > height
+    (_shrink if shrinks else _enlarge)(spec, frame, out)
+    return out
+
+
+def _enlarge(spec: Resample, frame: Any, out: Pixels) -> None:
+    """The filter is then bilinear. In floats, as OpenCV's weights for bytes are coarser."""
+    flags, source = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, frame.astype(np.float32)
+    for rows, sampling in _samplings(spec):
+        size = spec.size[0], len(band := out[rows])
+        floats = cv2.warpAffine(source, sampling, size, None, flags, cv2.BORDER_REPLICATE)
+        cv2.convertScaleAbs(floats, band)
+
+
+def _shrink(spec: Resample, frame: Any, out: Pixels) -> None:
+    (across, bands), channels = _resamplers(spec), frame.shape[2:]
+    for rows, source_rows, down in bands:
+        band = frame[source_rows]
+        short = down @ band.reshape(len(band), -1).astype(np.float32)
+        turned = cv2.transpose(short.reshape(len(short), -1, *channels))
+        narrow = (across @ turned.reshape(len(turned), -1)).reshape(spec.size[0], -1, *channels)
+        cv2.transpose(cv2.convertScaleAbs(narrow), out[rows])
+
+
+@functools.lru_cache(maxsize=16)
+def _samplings(spec: Resample) -> list[tuple[slice, Floats]]:
+    """Each band's rows, and the matrix from an index in it to one in the source."""
+    back = (affine(x=-0.5, y=-0.5) @ invert(spec.matrix)[0])[:2]
+    tops = range(0, spec.size[1], _BAND_ROWS)
+    return [(slice(top, top + _BAND_ROWS), back @ affine(x=0.5, y=top + 0.5)) for top in tops]
+
+
+@functools.lru_cache(maxsize=16)
+def _resamplers(spec: Resample) -> tuple[Any, list[tuple[slice, slice, Any]]]:
+    """Sparse matrices: one across, and one down for each band of output rows."""
+    from scipy.sparse import csr_array
+
+    def matrix(axis: int) -> Any:
+        first, weights = spec.taps(axis)
+        count, taps = weights.shape
+        columns = np.clip(first[:, None] + np.arange(taps), 0, spec.source_size[axis] - 1)
+        starts = np.arange(0, weights.size + 1, taps)
+        entries = weights.astype(np.float32).ravel(), columns.ravel(), starts
+        return csr_array(entries, (count, spec.source_size[axis]))
+
+    down, bands = matrix(1), []
+    for top in range(0, spec.size[1], _BAND_ROWS):
+        band = down[top : top + _BAND_ROWS]
+        used = slice(int(band.indices.min()), int(band.indices.max()) + 1)
+        bands.append((slice(top, top + _BAND_ROWS), used, band[:, used]))
+    return matrix(0), bands
