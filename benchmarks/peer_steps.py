@@ -64,8 +64,9 @@ class OpenCv:
     def crop(self, frame: Any, out: Any) -> None:
         out[:] = frame[180:900, 320:1600]
 
-    def resize(self, frame: Any, out: Any) -> Any:
-        return cv2.resize(frame, (700, 394), out, interpolation=cv2.INTER_AREA)
+    def resize(self, frame: Any, out: Any, width: int, height: int) -> Any:
+        method = cv2.INTER_AREA if width < frame.shape[1] else cv2.INTER_LINEAR
+        return cv2.resize(frame, (width, height), out, interpolation=method)
 
     def color(self, frame: Any, out: Any) -> Any:
         return cv2.transform(frame, _MIXING, out)
@@ -129,8 +130,8 @@ class Dali:
     def crop(self, node: Any) -> Any:
         return fn.crop(node, crop=(720, 1280))
 
-    def resize(self, node: Any) -> Any:
-        return fn.resize(node, size=(394, 700))
+    def resize(self, node: Any, width: int, height: int) -> Any:
+        return fn.resize(node, size=(height, width))
 
     def color(self, node: Any) -> Any:
         return fn.color_twist(node, brightness=0.9, contrast=1.1, saturation=0.8, hue=20)
@@ -190,8 +191,10 @@ class CvCuda:
         box = self._cv.RectI(320, 180, 1280, 720)
         return functools.partial(self._cv.customcrop_into, out, source, box)
 
-    def resize(self, out: Any, source: Any) -> Run:
+    def resize(self, out: Any, source: Any, width: int, _: int) -> Run:
         linear = self._cv.Interp.LINEAR
+        if width > source.shape[2]:
+            return functools.partial(self._cv.resize_into, out, source, linear)
         return functools.partial(
             self._cv.hq_resize_into, out, source, antialias=True, interpolation=linear
         )

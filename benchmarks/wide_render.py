@@ -36,7 +36,8 @@ def _cases() -> Iterator[tuple[str, vl.Recipe, list[Operation]]]:
     yield "Pin, four points", recipe(vl.Pin(pins)), [("pin", [*_POINTS.values()], [*pins.values()])]
     yield "Flip", recipe(vl.Flip()), [("flip",)]
     yield "Crop", recipe(vl.Crop(1280, 720)), [("crop",)]
-    yield "Resize to 700×394", recipe(vl.Resize(700, 394)), [("resize",)]
+    for size in (224, 224), (700, 394), (1280, 720), (2560, 1440):
+        yield f"Resize to {size[0]}×{size[1]}", recipe(vl.Resize(*size)), [("resize", *size)]
     yield "Color", recipe(vl.Color(0.9, 1.1, 0.8, 20)), [("color",)]
     yield "Sharpen", recipe(vl.Sharpen(1)), [("sharpen",)]
     yield "Redact", recipe(vl.Redact("a", 80)), [("redact",)]
@@ -107,6 +108,6 @@ def _row(
     if times:
         row.peer_ms, row.peer = min((ms, peer) for peer, ms in times.items())
     if given is frames:
-        copy = xp.empty(recipe(clip).shape, np.uint8)
-        row.floor_ms = timed(lambda: copy.data.copy_from_device(frames.data, copy.nbytes))
+        origin, copy = xp.empty((2, *recipe(clip).shape), np.uint8)
+        row.floor_ms = timed(lambda: copy.data.copy_from_device(origin.data, copy.nbytes))
     return row

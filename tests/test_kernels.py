@@ -7,7 +7,7 @@ from vidlab.render import kernel_cache
 T4_SHARED_BYTES = 48 << 10  # that a block gets without asking, of the card's 64 KB
 
 
-@pytest.mark.parametrize("file", ["convert.cu", "cover.cu", "move.cu", "wide_blur.cu", "filter.cu"])
+@pytest.mark.parametrize("file", kernel_cache._HEADERS)
 def test_kernels_compile_for_a_t4_and_fit_its_shared_memory(gpu, file):
     import cupy
 

@@ -286,9 +286,12 @@ def test_many_clips_keep_few_files_open(tmp_path):
     assert psutil.Process().num_fds() <= before
 
 
-def test_a_short_mp4_feeds_nvdec_without_being_opened_again(tmp_path, monkeypatch):
+def test_a_short_mp4_feeds_nvdec_without_being_opened_again(tmp_path, monkeypatch, device):
     path = Video(params="open-gop=0").write(tmp_path)
-    stored, *_others = (vl.open(path, device="cpu").video for _ in range(MAX_OPEN_FILES + 1))
+    stored = vl.open(path, device=device).video
+    if device == "cpu":
+        stored.prepare_for_nvdec()  # as opening it for a GPU does
+    _others = [vl.open(path, device="cpu") for _ in range(MAX_OPEN_FILES)]
     monkeypatch.delattr("vidlab.media.container.open_container")
     (keyframe,) = stored.annex_b_filter().filter(av.Packet(stored.closed_group(1)[0][0]))
     (frame,) = (decoder := av.CodecContext.create("h264", "r")).decode(keyframe) + decoder.decode()

@@ -1,11 +1,14 @@
 """Pixels against the float64 reference, on both devices."""
 
+import functools
 import itertools
 
+import cv2
 import numpy as np
 import pytest
 import reference
 from reference import gap, noise, shift, turn
+from videos import Video
 
 import vidlab as vl
 
@@ -166,6 +169,22 @@ def test_resize(device, source, size, crop):
     wanted = [reference.resize(frame, size, crop) for frame in frames]
     for clip in (vl.Clip(frames).to(device), vl.Clip(frames).to(device).load()):
         assert gap(clip.resize(*size, crop=crop).numpy(), wanted) < 0.51
+
+
+def test_enlarging_is_as_exact_where_opencv_has_no_ipp(request):
+    request.addfinalizer(functools.partial(cv2.ipp.setUseIPP, cv2.ipp.useIPP()))
+    cv2.ipp.setUseIPP(False)  # for this thread, which renders a lone frame itself
+    frames = noise(1, 30, 3000)
+    wanted = [reference.resize(frames[0], (7001, 31))]
+    assert gap(vl.Clip(frames).resize(7001, 31).numpy(), wanted) < 0.51
+
+
+@pytest.mark.parametrize("size", [(61, 43), (190, 333), (192, 161), (517, 160), (1001, 777)])
+@pytest.mark.parametrize("crop", [None, (0.5, 3, 150.25, 160)])
+def test_a_file_resizes_to_the_same_bytes_as_its_loaded_frames(device, size, crop, tmp_path):
+    clip = vl.open(Video(count=3).write(tmp_path), device=device)
+    decoded, loaded = (each.resize(*size, crop=crop).numpy() for each in (clip, clip.load()))
+    assert np.array_equal(decoded, loaded)
 
 
 def test_the_resize_step_is_clip_resize(device):

@@ -63,15 +63,24 @@ class Resample:
         whole = left == int(left) and top == int(top) and (right - left, bottom - top) == self.size
         return (int(left), int(top)) if whole else None
 
+    @property
+    def shrinks(self) -> bool:
+        left, top, right, bottom = self.box
+        return right - left > self.size[0] or bottom - top > self.size[1]
+
+    def centers(self, axis: int) -> tuple[float, Floats]:
+        """The step between output columns (axis 0) or rows, and the source index of each."""
+        start, end = self.box[axis], self.box[axis + 2]
+        step = (end - start) / self.size[axis]
+        return step, start + (np.arange(self.size[axis]) + 0.5) * step - 0.5
+
     def taps(self, axis: int) -> tuple[Ints, Floats]:
         """Each output column's (axis 0) or row's first source index, and the weights from there.
 
         Indices may lie outside the picture, where its edge stands in.
         """
-        start, end = self.box[axis], self.box[axis + 2]
-        step = (end - start) / self.size[axis]
+        step, centers = self.centers(axis)
         radius = max(step, 1)
-        centers = start + (np.arange(self.size[axis]) + 0.5) * step - 0.5
         first = np.floor(centers - radius).astype(np.int64) + 1
         indices = first[:, None] + np.arange(math.ceil(2 * radius))
         weights = np.maximum(1 - np.abs(indices - centers[:, None]) / radius, 0)

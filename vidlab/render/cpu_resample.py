@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import functools
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import cv2
 import numpy as np
 
 from vidlab.arrays import Floats, Pixels
-from vidlab.recipe.geometry import affine, invert
+from vidlab.recipe.geometry import affine
 from vidlab.recipe.passes import Resample
 
 _BAND_ROWS = 32  # made at a time, so that their floats stay in the cache
+_TILE_SIDE = 256  # OpenCV may hold positions in float32, which is too coarse further out
 
 
 def resample(spec: Resample, frame: Any, into: Pixels | None) -> Any:
@@ -21,18 +24,18 @@ def resample(spec: Resample, frame: Any, into: Pixels | None) -> Any:
         left, top = spec.offset
         return frame[top : top + height, left : left + width]
     out = np.empty((height, width, *frame.shape[2:]), np.uint8) if into is None else into
-    shrinks = spec.box[2] - spec.box[0] > width or spec.box[3] - spec.box[1] > height
-    (_shrink if shrinks else _enlarge)(spec, frame, out)
+    (_shrink if spec.shrinks else _enlarge)(spec, frame, out)
     return out
 
 
 def _enlarge(spec: Resample, frame: Any, out: Pixels) -> None:
     """The filter is then bilinear. In floats, as OpenCV's weights for bytes are coarser."""
-    flags, source = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, frame.astype(np.float32)
-    for rows, sampling in _samplings(spec):
-        size = spec.size[0], len(band := out[rows])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    for made, read, sampling in _tiles(spec):
+        source, tile = frame[read].astype(np.float32), out[made]
+        size = tile.shape[1], tile.shape[0]
         floats = cv2.warpAffine(source, sampling, size, None, flags, cv2.BORDER_REPLICATE)
-        cv2.convertScaleAbs(floats, band)
+        cv2.convertScaleAbs(floats, tile)
 
 
 def _shrink(spec: Resample, frame: Any, out: Pixels) -> None:
@@ -46,11 +49,21 @@ def _shrink(spec: Resample, frame: Any, out: Pixels) -> None:
 
 
 @functools.lru_cache(maxsize=16)
-def _samplings(spec: Resample) -> list[tuple[slice, Floats]]:
-    """Each band's rows, and the matrix from an index in it to one in the source."""
-    back = (affine(x=-0.5, y=-0.5) @ invert(spec.matrix)[0])[:2]
-    tops = range(0, spec.size[1], _BAND_ROWS)
-    return [(slice(top, top + _BAND_ROWS), back @ affine(x=0.5, y=top + 0.5)) for top in tops]
+def _tiles(spec: Resample) -> list[tuple[Any, Any, Floats]]:
+    """Each tile's place in the output and in the source, and the matrix between their indices."""
+
+    def spans(axis: int) -> Iterator[tuple[slice, slice, float, float]]:
+        step, centers = spec.centers(axis)
+        for start in range(0, len(centers), _TILE_SIDE):
+            some = centers[made := slice(start, start + _TILE_SIDE)]
+            first = max(math.floor(some[0]), 0)
+            yield made, slice(first, math.floor(some[-1]) + 2), step, some[0] - first
+
+    return [
+        ((rows, columns), (read_rows, read_columns), affine(xx=xx, yy=yy, x=x, y=y)[:2])
+        for rows, read_rows, yy, y in spans(1)
+        for columns, read_columns, xx, x in spans(0)
+    ]
 
 
 @functools.lru_cache(maxsize=16)

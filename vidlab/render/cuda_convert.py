@@ -1,4 +1,4 @@
-"""Launching kernels/convert.cu: decoded pictures to RGB, and resizing."""
+"""Launching the kernels that turn decoded pictures into RGB, and that resize."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ from vidlab.render import tone
 from vidlab.render.kernel_cache import THREADS, blocks, by_value, kernel, upload
 
 _PICTURES_A_LAUNCH = 32
+# The kernels of resample.cu, with the threads and the pixels of a block.
+_RESAMPLE, _ENLARGE = ("resample", THREADS, (THREADS, 4)), ("enlarge", THREADS // 2, (128, 64))
 _PAIR = struct.Struct("2Q")
 _TAPS = np.dtype([("firsts", "u8"), ("weights", "u8"), ("count", "i4"), ("size", "i4")])
 _RESIZE = np.dtype([("across", _TAPS), ("down", _TAPS), ("size", "i4", 2)])
@@ -38,9 +40,10 @@ _CODING = np.dtype(
 def resample(spec: Resample, sources: Ints, outputs: Ints, gpu: int) -> None:
     """Resize packed frames, given by their addresses."""
     frames = upload(np.column_stack([sources, outputs]))
-    grid = blocks(spec.size[0], THREADS), spec.size[1], len(sources)
+    name, threads, tile = _RESAMPLE if spec.shrinks or spec.offset else _ENLARGE
+    grid = *map(blocks, spec.size, tile), len(sources)
     argument, _ = _resize_argument(spec, gpu)
-    kernel("convert.cu", "resample", gpu)(grid, (THREADS,), (frames.ptr, argument))
+    kernel("resample.cu", name, gpu)(grid, (threads,), (frames.ptr, argument))
 
 
 class Converter:

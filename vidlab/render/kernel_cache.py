@@ -14,10 +14,11 @@ OPTIONS = ("--std=c++17", "--device-as-default-execution-space")
 
 # Joined here and not by #include, since CuPy's disk cache would not notice a changed header.
 _HEADERS = {
-    "convert.cu": ("common.cuh",),
+    "convert.cu": ("common.cuh", "resize.cuh"),
     "cover.cu": ("common.cuh",),
     "filter.cu": ("common.cuh", "batch.cuh", "sample.cuh", "bend.cuh", "warp.cuh"),
     "move.cu": ("common.cuh", "batch.cuh", "sample.cuh"),
+    "resample.cu": ("common.cuh", "sample.cuh", "resize.cuh"),
     "wide_blur.cu": ("common.cuh", "batch.cuh"),
 }
 

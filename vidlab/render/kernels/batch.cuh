@@ -37,15 +37,7 @@ DEVICE void finish_four(const Batch& batch, int x, int y, u32 (&words)[4]) {
     if (y >= batch.height) return;
     if (batch.has_color)
         for (int k = 0; k < 4; ++k) words[k] = pack(transform(batch.row().color, unpack(words[k])));
-    u8* pixel = batch.row().output + 3 * (y * batch.width + x);
-    if (x + 4 <= batch.width && ((u64)pixel & 3) == 0) {
-        ((u32*)pixel)[0] = __byte_perm(words[0], words[1], 0x4210);
-        ((u32*)pixel)[1] = __byte_perm(words[1], words[2], 0x5421);
-        ((u32*)pixel)[2] = __byte_perm(words[2], words[3], 0x6542);
-    } else {
-        for (int k = 0; k < 4; ++k)
-            if (x + k < batch.width) store(pixel + 3 * k, words[k]);
-    }
+    store(batch.row().output, batch.width, x, y, words);
 }
 
 // Adds input number `j` to each of N consecutive blurred outputs that it reaches. Output 0 is

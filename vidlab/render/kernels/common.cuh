@@ -61,6 +61,22 @@ DEVICE void store(u8* pixel, u32 word) {
     pixel[2] = word >> 16;
 }
 
+// Those of N pixels in a row that are inside a packed frame.
+template <int N>
+DEVICE void store(u8* frame, int width, int x, int y, const u32 (&words)[N]) {
+    u8* pixel = frame + 3 * (y * width + x);
+    if constexpr (N == 4) {
+        if (x + 4 <= width && ((u64)pixel & 3) == 0) {
+            ((u32*)pixel)[0] = __byte_perm(words[0], words[1], 0x4210);
+            ((u32*)pixel)[1] = __byte_perm(words[1], words[2], 0x5421);
+            ((u32*)pixel)[2] = __byte_perm(words[2], words[3], 0x6542);
+            return;
+        }
+    }
+    for (int k = 0; k < N; ++k)
+        if (x + k < width) store(pixel + 3 * k, words[k]);
+}
+
 // A frame of packed RGB.
 struct Packed {
     const u8* pixels;

@@ -1,4 +1,4 @@
-// Decoded pictures to upright RGB, and the antialiased crop and resize.
+// Decoded pictures to upright RGB, cropped and resized on the way.
 // The structs that kernels take are mirrored in cuda_convert.py.
 
 constexpr int TONE_STEPS = 65535;
@@ -25,10 +25,11 @@ struct Decoded {
         return c.deep ? __ldg((const u16*)samples + index) : __ldg(samples + index);
     }
 
-    DEVICE u32 word(int x, int y) const {
-        if (c.flip_x) x = (c.transpose ? c.height : c.width) - 1 - x;
+    DEVICE void read(int x, int y, u32 (&words)[1]) const {
+        const int width = c.transpose ? c.height : c.width;
+        x = c.flip_x ? width - 1 - clamped(x, width) : clamped(x, width);
         if (c.flip_y) y = (c.transpose ? c.width : c.height) - 1 - y;
-        return c.transpose ? stored(y, x) : stored(x, y);
+        words[0] = c.transpose ? stored(y, x) : stored(x, y);
     }
 
     DEVICE u32 stored(int x, int y) const {
@@ -62,62 +63,6 @@ struct Decoded {
     }
 };
 
-// The tables of Resample.taps, for one axis.
-struct ResizeTaps {
-    const int* firsts;
-    const float* weights;
-    int count, size;
-
-    DEVICE int first(int i) const { return firsts[i]; }
-    DEVICE float weight(int i, int k) const { return weights[i * count + k]; }
-    DEVICE int border(int index) const { return clamped(index, size); }
-};
-
-struct Resize {
-    ResizeTaps across, down;
-    int width, height;
-};
-
-constexpr int SPAN = 4 * THREADS;
-
-// A block makes up to THREADS pixels of one output row. Its threads first filter the source columns
-// that those need downwards, into shared memory, and then one pixel each across.
-template <class Source>
-DEVICE Rgb filtered(const Source& source, const ResizeTaps& across, const ResizeTaps& down, int width) {
-    __shared__ Rgb columns[SPAN];
-    const int left = blockIdx.x * THREADS, y = blockIdx.y;
-    const int x = min(left + (int)threadIdx.x, width - 1), first = across.first(x);
-    const int end = across.first(min(left + THREADS, width) - 1) + across.count;
-    const int top = down.first(y);
-    Rgb sum = {0, 0, 0};
-    for (int start = across.first(left); start < end; start += SPAN) {
-        __syncthreads();
-        for (int i = threadIdx.x; i < min(SPAN, end - start); i += THREADS) {
-            const int column = across.border(start + i);
-            Rgb total = {0, 0, 0};
-#pragma unroll 4
-            for (int k = 0; k < down.count; ++k)
-                add(total, down.weight(y, k), unpack(source.word(column, down.border(top + k))));
-            columns[i] = total;
-        }
-        __syncthreads();
-        for (int k = max(0, start - first); k < min(across.count, start + SPAN - first); ++k)
-            add(sum, across.weight(x, k), columns[first + k - start]);
-    }
-    return sum;
-}
-
-template <class Source>
-DEVICE void resize(const Source& source, const Resize& spec, u8* out) {
-    const int x = blockIdx.x * THREADS + threadIdx.x, y = blockIdx.y;
-    u32 word = 0;
-    if (spec.across.count > 1 || spec.down.count > 1)
-        word = pack(filtered(source, spec.across, spec.down, spec.width));
-    else if (x < spec.width)  // a plain cut
-        word = source.word(spec.across.border(spec.across.first(x)), spec.down.border(spec.down.first(y)));
-    if (x < spec.width) store(out + 3 * (y * spec.width + x), word);
-}
-
 // A picture's samples and its output, for each frame of a launch.
 struct Pictures {
     u8* addresses[32][2];
@@ -125,10 +70,5 @@ struct Pictures {
 
 extern "C" __global__ void __launch_bounds__(THREADS)
     convert(const Pictures pictures, const Coding coding, const Resize spec) {
-    resize(Decoded{pictures.addresses[blockIdx.z][0], coding}, spec, pictures.addresses[blockIdx.z][1]);
-}
-
-// `frames` holds a source and an output address for each frame.
-extern "C" __global__ void __launch_bounds__(THREADS) resample(u8* const* frames, const Resize spec) {
-    resize(Packed{frames[2 * blockIdx.z], spec.across.size, spec.down.size}, spec, frames[2 * blockIdx.z + 1]);
+    resize<1>(Decoded{pictures.addresses[blockIdx.z][0], coding}, spec, pictures.addresses[blockIdx.z][1]);
 }
