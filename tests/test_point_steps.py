@@ -226,3 +226,10 @@ def test_a_redacted_clip_is_saved_without_its_sound(tmp_path):
     vl.Recipe(vl.Redact("face", 9))(clip)[2:].load().save(tmp_path / "out.mp4")
     with av.open(str(tmp_path / "out.mp4")) as container:
         assert not container.streams.audio
+
+
+def test_a_centre_on_the_horizon_is_interpolated_like_an_absent_one():
+    clip = vl.Clip(np.zeros((3, 8, 8, 3), np.uint8)).with_points({"a": [(2, 2), (4, 2), (2, 2)]})
+    tilt = vl.Warp([(1, 0, 0), (0, 1, 0), (-0.25, 0, 1)])
+    centres = vl.Recipe(tilt, vl.Rotate(30, center="a")).values(clip)["Rotate.center.x"]
+    assert centres.tolist() == [4, 4, 4]

@@ -106,3 +106,8 @@ def test_a_stream_that_changes_its_format(tmp_path):
     frames = as_rgb(vl.open(tmp_path / "both.h264", device="cpu"))
     assert numbers(frames) == [*range(8)] * 2
     assert color_error(frames) <= 6
+
+
+def test_a_long_clip_of_tiny_frames_is_not_held_at_once():
+    clip = vl.Clip(np.zeros((100_000, 2, 2, 3), np.uint8))
+    assert max(map(len, clip.contents.chunk_spans(bytes_a_pixel=1.5))) < 5000

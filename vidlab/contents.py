@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 # Enough frames to keep a device busy, and few enough that a long clip streams in little memory.
 _CHUNK_BYTES = {"cpu": 96 << 20, "cuda": 384 << 20}
 _CHUNK_SHRINKAGE = 4
+_LEAST_PIXELS = 16_000  # that a frame counts as, since an encoder's frames have a fixed cost
 
 
 class Contents(NamedTuple):
@@ -56,7 +57,7 @@ class Contents(NamedTuple):
         """The frames in order, as many at a time as a stream should hold."""
         # Frames that were shrunk still take their source's time, which Ctrl+C must wait out.
         read = max(math.prod(job.source.size) for job in self.jobs) // _CHUNK_SHRINKAGE
-        pixels, frames = max(math.prod(self.size), read), range(self.timing.length)
+        pixels, frames = max(math.prod(self.size), read, _LEAST_PIXELS), range(self.timing.length)
         count = max(1, int(_CHUNK_BYTES[self.device.split(":")[0]] / (bytes_a_pixel * pixels)))
         return (frames[start : start + count] for start in frames[::count])
 

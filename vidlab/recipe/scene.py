@@ -63,12 +63,12 @@ class Scene:
         return self.points[name]
 
     def unbroken(self, path: Callable[[Scene], Floats]) -> Floats:
-        """A path of positions with its absent stretches interpolated."""
+        """A path of positions, interpolated where it is absent or on a perspective's horizon."""
         xy = path(self)
-        if not np.isnan(xy).any():
+        if np.isfinite(xy).all():
             return xy
         everywhere = path(self.whole())
-        known = np.flatnonzero(~np.isnan(everywhere).any(axis=1))
+        known = np.flatnonzero(np.isfinite(everywhere).all(axis=1))
         if not known.size:
             raise BadValueError("the point is absent on every frame")
         return np.stack([np.interp(self.frames, known, axis) for axis in everywhere[known].T], -1)
