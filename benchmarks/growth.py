@@ -83,6 +83,7 @@ def _jobs(footage: vl.Clip, scratch: Path) -> Iterator[tuple[str, int, Callable[
 
 def _cost(job: Job) -> tuple[float, int]:
     """Processor seconds, and the peak of what Python and NumPy allocate."""
+    vl.devices.free_spare_memory()  # or a result that takes it over would not be counted
     tracemalloc.start()
     job()
     peak = tracemalloc.get_traced_memory()[1]

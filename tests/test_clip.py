@@ -152,7 +152,7 @@ def test_import_leaves_large_libraries_unloaded():
 
 @pytest.mark.parametrize("keep", [lambda a: a[3:, ::2], np.from_dlpack, memoryview])
 def test_a_results_memory_is_used_again_only_when_nothing_holds_it(keep):
-    dark, light = (vl.Clip(np.full((6, 600, 500, 3), level, np.uint8)) for level in (1, 2))
+    dark, light = (vl.Clip(np.full((6, 1200, 1600, 3), level, np.uint8)) for level in (1, 2))
     kept = keep(first := dark.numpy())
     address = first.ctypes.data
     del first

@@ -24,7 +24,7 @@ from vidlab.errors import BadValueError, DeviceError, brief
 
 _ALIGNMENT = 64  # JAX and TensorFlow take host memory without a copy only at this alignment
 _SURELY_FITS = 64 << 20
-_KEPT_SIZES = 4 << 20, 128 << 20
+_KEPT_SIZES = 32 << 20, 128 << 20  # malloc keeps smaller blocks itself
 _ADVICE = "Take a slice, resize first, loop over the clip, or use clip.save(), which streams"
 
 _spare: deque[Pixels] = deque(maxlen=1)
@@ -134,6 +134,10 @@ def _host_memory(size: int) -> Pixels:
     lent = np.frombuffer(block.data, np.uint8)
     weakref.finalize(lent, _spare.append, block)
     return lent
+
+
+def free_spare_memory() -> None:
+    _spare.clear()
 
 
 def _new_host_memory(size: int) -> Pixels:
