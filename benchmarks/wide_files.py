@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import functools
 import io
 import os
@@ -29,6 +30,7 @@ def rows(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
     yield from _writing(footage[:30].resize(640, 360).to(device).load(), scratch)
     if device == "cpu" and shutil.which("ffmpeg"):
         yield _hdr(scratch / "30.mp4")
+    compileall.compile_dir(Path(vl.__file__).parent, quiet=1)  # as installing it does
     yield _command_line(scratch / "30.mp4", device)
     first = f"vl.Recipe(vl.Rotate(9))(vl.open({str(scratch / '30.mp4')!r}, device={device!r}))[0]"
     libraries = "import av, cv2" if device == "cpu" else "import av, cupy; cupy.zeros(1)"
