@@ -61,6 +61,9 @@ def rows(device: str) -> Iterator[Row]:
             yield _grey_row(frames[..., 0].copy(), *both)
             yield _masks_row(frames)
             yield row("Rotate: 10,000 × 32×32", noise(10_000, 32, 32), vl.Recipe(_TURN), [_turn()])
+        small, resize = xp.asarray(noise(1000 // share, 320, 240)), vl.Recipe(vl.Resize(224, 224))
+        name = f"{len(small):,} × 320×240: Resize to 224×224"
+        yield row(name, small, resize, [("resize", 224, 224)])
         shapes = (1, 64, 64), (1, 1920, 1080), (10_000, 64, 64), (1000, 333, 217)
         for count, width, height in (*shapes, (60, 1080, 1920), (30, 3840, 2160)):
             frames = xp.asarray(noise(max(1, count // share), width, height))

@@ -11,10 +11,10 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from vidlab.arrays import Floats, Ints, Size, as_floats, largest, whole_number
+from vidlab.arrays import Bools, Floats, Ints, Size, as_floats, largest, whole_number
 from vidlab.errors import BadValueError, about, brief
 from vidlab.limits import MAX_SIDE
-from vidlab.recipe.geometry import affine, invert
+from vidlab.recipe.geometry import affine, invert, moves_whole_pixels
 from vidlab.recipe.route import BEND_UNIT, Route
 
 Fill: TypeAlias = tuple[int, int, int] | Literal["edge", "reflect"]
@@ -174,6 +174,11 @@ class Filter(_Tabled):
         nudge = max(*self.size, *self.source_size) * 2**-22 * (self.interpolation == "nearest")
         entries = invert(self.warp).reshape(-1, 9)
         return entries.dot(_between_indices(nudge, self.bend is not None)).reshape(-1, 3, 3)
+
+    @cached_property
+    def copies(self) -> Bools:
+        """Whether each row's warp only moves whole pixels about."""
+        return moves_whole_pixels(self.sampling) & (self.bend is None)
 
     @cached_property
     def to_bend(self) -> Floats:

@@ -14,7 +14,7 @@ from vidlab.arrays import Pixels, as_index
 from vidlab.opencv_pool import making_way
 from vidlab.parallel import Task, each_on_threads, run_all, shared
 from vidlab.picture import Picture
-from vidlab.recipe.passes import Cover, Filter, Pass
+from vidlab.recipe.passes import Cover, Filter, Pass, Resample
 from vidlab.render.cpu_convert import in_color, upright
 from vidlab.render.cpu_filter import Filtering
 from vidlab.render.cpu_resample import resample
@@ -23,8 +23,9 @@ from vidlab.render.jobs import Job, Pictures, readings
 Painter: TypeAlias = Callable[[list[int], Picture], object]  # draws a picture for these rows
 Stage: TypeAlias = Callable[[Any, int, Pixels | None], Any]  # from a frame, its row and a target
 
-# Of one frame. More threads on small frames would only queue for the interpreter's lock.
+# In warped pixels a frame. With less to do, threads would only queue for the interpreter's lock.
 _FEW_THREADS, _PIXELS_A_THREAD, _PIXELS_A_THREAD_OF_FEW = 8, 7000, 2500
+_COPYING, _RESIZING = 1 / 12, 1 / 6  # one call's time for a pixel, beside a warp's
 _COPIED_BYTES = 8 << 20
 
 
@@ -78,7 +79,7 @@ def through(stages: list[Stage], frame: Any, row: int, target: Pixels) -> None:
 def paint_all(jobs: Sequence[Job], painter: Callable[[Job], Painter]) -> None:
     """Give each job's pictures to its painter, on as many threads as pay."""
     runs, workers = readings(jobs, "cpu")
-    pixels = max(math.prod(part.size) for job in jobs for part in (job.source, *job.passes))
+    pixels = max(map(_longest_call, jobs))
     few = min(_FEW_THREADS, math.ceil(pixels / _PIXELS_A_THREAD_OF_FEW))
     workers = min(workers, max(few, math.ceil(pixels / _PIXELS_A_THREAD)))
     painters, tasks = list(map(painter, jobs)), []
@@ -88,6 +89,23 @@ def paint_all(jobs: Sequence[Job], painter: Callable[[Job], Painter]) -> None:
         tasks += [_painting(painters[place], share) for share in shared(pictures, helpers)]
     with making_way(min(len(tasks), workers)):
         run_all(tasks, workers)
+
+
+def _longest_call(job: Job) -> float:
+    """How long a frame's work goes on without the interpreter's lock, in warped pixels."""
+    pixels = math.prod(job.source.size)
+    decoding = 0 if job.source.held_on == "cpu" else pixels
+    return max(decoding, max(map(_effort, job.passes), default=pixels * _COPYING))
+
+
+def _effort(spec: Pass) -> float:
+    pixels = math.prod(spec.size)
+    if isinstance(spec, Resample) and spec.offset is None:
+        return max(pixels, math.prod(spec.source_size)) * _RESIZING
+    samples = isinstance(spec, Filter) and (
+        spec.blur is not None or (spec.warp is not None and not spec.copies.all())
+    )
+    return pixels * (1 if samples else _COPYING)
 
 
 def _painting(paint: Painter, pictures: Pictures) -> Task:

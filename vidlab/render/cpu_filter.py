@@ -9,7 +9,7 @@ import numpy as np
 
 from vidlab.arrays import Bools, Pixels
 from vidlab.picture import UPRIGHT, Orientation
-from vidlab.recipe.geometry import corners_through, moves_whole_pixels
+from vidlab.recipe.geometry import corners_through
 from vidlab.recipe.passes import Filter
 from vidlab.render.cpu_convert import in_color, oriented
 from vidlab.render.cpu_positions import positions
@@ -132,8 +132,11 @@ def _warps(spec: Filter) -> list[tuple[Any, Any, bool]]:
     if spec.fill == "reflect":
         for row in np.flatnonzero(~_opencv_reflects(spec)).tolist():
             warps[row] = None
-    for row in np.flatnonzero(moves_whole_pixels(sampling)).tolist():
-        warps[row] = _part(matrices[row].tolist(), spec) or warps[row]
+    parts: dict[bytes, _Part | None] = {}
+    for row in np.flatnonzero(spec.copies).tolist():
+        if (key := matrices[row].tobytes()) not in parts:
+            parts[key] = _part(matrices[row].tolist(), spec)
+        warps[row] = parts[key] or warps[row]
     return list(zip(warps, matrices, turns, strict=True))
 
 

@@ -14,7 +14,8 @@ from vidlab.arrays import Floats, Pixels
 from vidlab.recipe.geometry import affine
 from vidlab.recipe.passes import Resample
 
-_BAND_ROWS = 32  # made at a time, so that their floats stay in the cache
+# A band's floats should stay in the cache, but each band waits six times for Python's lock.
+_BAND_PIXELS, _FEWEST_ROWS = 128_000, 32
 _TILE_SIDE = 256  # OpenCV may hold positions in float32, which is too coarse further out
 
 
@@ -42,10 +43,10 @@ def _shrink(spec: Resample, frame: Any, out: Pixels) -> None:
     (across, bands), channels = _resamplers(spec), frame.shape[2:]
     for rows, source_rows, down in bands:
         band = frame[source_rows]
-        short = down @ band.reshape(len(band), -1).astype(np.float32)
-        turned = cv2.transpose(short.reshape(len(short), -1, *channels))
-        narrow = (across @ turned.reshape(len(turned), -1)).reshape(spec.size[0], -1, *channels)
-        cv2.transpose(cv2.convertScaleAbs(narrow), out[rows])
+        band = down @ band.reshape(len(band), -1).astype(np.float32)
+        band = cv2.transpose(band.reshape(len(band), -1, *channels))
+        band = (across @ band.reshape(len(band), -1)).reshape(spec.size[0], -1, *channels)
+        cv2.transpose(cv2.convertScaleAbs(band), out[rows])
 
 
 @functools.lru_cache(maxsize=16)
@@ -80,8 +81,10 @@ def _resamplers(spec: Resample) -> tuple[Any, list[tuple[slice, slice, Any]]]:
         return csr_array(entries, (count, spec.source_size[axis]))
 
     down, bands = matrix(1), []
-    for top in range(0, spec.size[1], _BAND_ROWS):
-        band = down[top : top + _BAND_ROWS]
+    pixels_a_row = max(spec.source_size[0] * max(spec.centers(1)[0], 1), spec.size[0])
+    rows = max(_FEWEST_ROWS, int(_BAND_PIXELS / pixels_a_row))
+    for top in range(0, spec.size[1], rows):
+        band = down[top : top + rows]
         used = slice(int(band.indices.min()), int(band.indices.max()) + 1)
-        bands.append((slice(top, top + _BAND_ROWS), used, band[:, used]))
+        bands.append((slice(top, top + rows), used, band[:, used]))
     return matrix(0), bands
