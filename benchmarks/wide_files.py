@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from PIL import Image
 import vidlab as vl
 from benchmarks.measure import Row, beside, timed
 from benchmarks.workloads import h264_file
-from vidlab.arrays import Pixels
+from vidlab.arrays import Pixels, Size
 
 
 def rows(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
@@ -89,20 +89,24 @@ def _python(code: str) -> Callable[[], object]:
 
 
 def _reading(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
-    def with_vidlab(path: Path, picks: Any = slice(None)) -> None:
-        vl.devices.to_host(vl.open(path, device=device)[picks].array()[-1])
+    def with_vidlab(path: Path, size: Size | None = None) -> None:
+        clip = vl.open(path, device=device)
+        vl.devices.to_host((clip.resize(*size) if size else clip).array()[-1])
 
-    def with_pyav(path: Path) -> None:
+    def with_pyav(path: Path, size: Size = (1280, 720)) -> None:
         with av.open(str(path)) as container:
             container.streams.video[0].codec_context.thread_type = "AUTO"
-            out = np.empty((120, 720, 1280, 3), np.uint8)
+            out = np.empty((120, size[1], size[0], 3), np.uint8)
             for frame, into in zip(container.decode(video=0), out, strict=True):
-                into[:] = frame.to_ndarray(format="rgb24")
+                into[:] = frame.to_ndarray(width=size[0], height=size[1], format="rgb24")
 
     for group in (120, 1, 30):
         path = h264_file(footage, scratch / f"{group}.mp4", 720, length=120, group=group)
         ours, theirs = (functools.partial(call, path) for call in (with_vidlab, with_pyav))
         yield beside(f"Read 120 × 720p, a keyframe every {group}", ours, "PyAV", theirs)
+
+    ours, theirs = (functools.partial(call, path, (224, 224)) for call in (with_vidlab, with_pyav))
+    yield beside("Read 120 × 720p, resized to 224×224", ours, "PyAV", theirs)
 
     picks = np.random.default_rng(0).permutation(120)[:12]
 
@@ -112,12 +116,14 @@ def _reading(footage: vl.Clip, scratch: Path, device: str) -> Iterator[Row]:
             capture.set(cv2.CAP_PROP_POS_FRAMES, pick)
             capture.read()
 
-    def one_by_one() -> None:
+    def one_by_one(picks: Iterable[int]) -> None:
         clip = vl.open(path, device=device)
         for pick in picks:
             vl.devices.to_host(clip[pick])
 
-    yield beside("Read 12 random frames, one by one", one_by_one, "OpenCV", seeking)
+    yield beside("Read 12 random frames, one by one", lambda: one_by_one(picks), "OpenCV", seeking)
+    work = "Read 120 × 720p in order, by `clip[i]`"
+    yield beside(work, lambda: one_by_one(range(120)), "PyAV", lambda: with_pyav(path))
 
 
 def _with_pyav(frames: Pixels, path: Path, codec: str, pixels: str, **options: str) -> None:

@@ -3,6 +3,7 @@
 import _thread
 import multiprocessing
 import os
+import platform
 import subprocess
 import sys
 import threading
@@ -57,6 +58,18 @@ def test_ctrl_c_ends_a_long_call_and_leaves_nothing(call, footage, device, tmp_p
 
 def test_a_shrunk_clip_streams_in_chunks_that_are_quick_to_decode(footage):
     assert len(next(vl.open(footage, device="cpu").resize(16).chunks())) < 200
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="counts on glibc's malloc")
+def test_a_new_process_takes_no_new_pages_for_each_frame():
+    code = """import resource, numpy as np, vidlab as vl
+clip = vl.Clip(np.zeros((300, 240, 320, 3), np.uint8)).to("cpu").resize(500, 500)
+clip[0]
+before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+for number in range(len(clip)):
+    clip[number]
+print((resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before) / len(clip))"""
+    assert float(subprocess.check_output([sys.executable, "-c", code])) < 20
 
 
 def test_a_home_that_cannot_be_written(device, tmp_path):

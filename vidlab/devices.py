@@ -29,6 +29,10 @@ _ADVICE = "Take a slice, resize first, loop over the clip, or use clip.save(), w
 
 _spare: deque[Pixels] = deque(maxlen=1)
 
+# glibc keeps freed memory only up to twice the largest block it has seen freed. Until it has seen a
+# large one, each frame's temporaries come in new pages, which can triple a render's time.
+np.empty(_KEPT_SIZES[0] - (1 << 20), np.uint8)
+
 
 @functools.cache
 def cuda_obstacle() -> str | None:
