@@ -206,7 +206,9 @@ def test_whole_shifts_and_mirrors_equal_those_that_are_sampled(device, fill, siz
     for *flips, turns in itertools.product([False, True], repeat=3):
         steps = vl.Flip(*flips), vl.Rotate(90 * turns, center=(2, 1)), shifts
         sampled = render(device, frames, *steps, vl.Scale(1 + 1e-9), fill=fill)
-        assert np.array_equal(render(device, frames, *steps, fill=fill), sampled)
+        for interpolation in ("linear", "nearest"):
+            moved = render(device, frames, *steps, fill=fill, interpolation=interpolation)
+            assert np.array_equal(moved, sampled)
 
 
 @pytest.mark.parametrize("turns", range(4))

@@ -178,7 +178,8 @@ class Filter(_Tabled):
     @cached_property
     def copies(self) -> Bools:
         """Whether each row's warp only moves whole pixels about."""
-        return moves_whole_pixels(self.sampling) & (self.bend is None)
+        assert self.warp is not None
+        return moves_whole_pixels(self.warp) & (self.bend is None)
 
     @cached_property
     def to_bend(self) -> Floats:

@@ -135,7 +135,7 @@ def _warps(spec: Filter) -> list[tuple[Any, Any, bool]]:
     parts: dict[bytes, _Part | None] = {}
     for row in np.flatnonzero(spec.copies).tolist():
         if (key := matrices[row].tobytes()) not in parts:
-            parts[key] = _part(matrices[row].tolist(), spec)
+            parts[key] = _part(matrices[row].round().tolist(), spec)  # without nearest's nudge
         warps[row] = parts[key] or warps[row]
     return list(zip(warps, matrices, turns, strict=True))
 
