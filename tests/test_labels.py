@@ -119,8 +119,63 @@ def test_errors(call, cause):
         call(labelled("cpu"))
 
 
-@pytest.mark.parametrize("labels", [[-(2**23), 2**23 - 1], [1 - 2**24, 0], [0, 2**24 - 1]])
-def test_the_widest_spans_of_labels_come_back_on_the_cpu(labels):
-    masks = np.resize([*labels, 0], (2, 5, 7))[:, :, ::-1]
-    clip = vl.Clip(np.zeros(masks.shape, np.uint8)).to("cpu").with_masks(masks)
-    assert np.array_equal(vl.Recipe(vl.Flip())(clip).masks, masks[:, :, ::-1])
+def masked(device, labels, dtype=np.int64, width=7):
+    masks = np.resize(np.array([*labels, 0], dtype), (2, 5, width))[:, :, ::-1]
+    clip = vl.Clip(np.zeros((*masks.shape, 1), np.uint8)).to(device)
+    return clip.with_masks(masks), masks
+
+
+@pytest.mark.parametrize(
+    ("labels", "dtype"),
+    [
+        ([-(2**23), 2**23 - 1], np.int64),
+        ([1 - 2**24], np.int64),
+        ([2**24 - 1], np.uint32),
+        ([-1, 254], np.int64),
+        ([-1, 255], np.int64),
+        ([-255], np.int16),
+        ([255], np.uint8),
+        ([256], np.uint16),
+        ([-128, 127], np.int8),
+        ([True], bool),
+    ],
+)
+def test_labels_at_the_ends_of_one_byte_and_of_three_come_back(device, labels, dtype):
+    clip, masks = masked(device, labels, dtype)
+    flipped = vl.Recipe(vl.Flip())(clip)
+    for each in flipped, flipped.load(), flipped.load().to("cpu"), flipped.to("cpu").load():
+        assert each.masks.dtype == dtype
+        assert np.array_equal(each.masks, masks[:, :, ::-1])
+    assert np.array_equal(clip.masks, masks)
+
+
+@pytest.mark.parametrize("width", [3, 7])
+@pytest.mark.parametrize("others", [[-3, 9], [-100], [70_000]])
+def test_concat_keeps_labels_of_unlike_spans(device, others, width):
+    (first, small), (second, other) = (
+        masked(device, each, width=width) for each in ([200], others)
+    )
+    bare = vl.Clip(np.zeros((2, 5, width, 1), np.uint8)).to(device)
+    assert np.array_equal(vl.concat([first, bare, second]).masks, [*small, *0 * small, *other])
+
+
+def test_concat_refuses_labels_that_together_span_too_much():
+    with pytest.raises(vl.VidlabError, match="may span"):
+        vl.concat([masked("cpu", labels)[0] for labels in ([-1], [2**24 - 1])])
+
+
+def test_masks_share_no_memory_with_the_caller():
+    clip, masks = masked("cpu", [5], np.uint8)
+    wanted = masks.copy()
+    masks[:] = clip.masks[:] = 1
+    assert np.array_equal(clip.masks, wanted)
+
+
+def test_one_byte_labels_move_as_wide_ones_do(device):
+    pins = {"a": (10, 10), "b": (100, 15), "c": (60, 80), "d": (50, 40)}
+    clips = [labelled(device, label, int).with_points(pins) for label in (5, 5000)]
+    bending = vl.Recipe(vl.Pin(pins | {"d": (58, 45)}))
+    for recipe in bending, *(random_recipe(seed, 6, (120, 90)) for seed in range(8)):
+        small, wide = (recipe(clip).masks for clip in clips)
+        assert small.any()
+        assert np.array_equal(1000 * small, wide)

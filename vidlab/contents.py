@@ -99,7 +99,7 @@ class Contents(NamedTuple):
             source_frames=np.concatenate([part.source_frames for part in parts]),
             points=Points.chain([part.points for part in parts]),
             boxes=chain_rows([part.boxes for part in parts], lengths, (np.nan,) * 4),
-            masks=Masks.chain([part.masks for part in parts], lengths, first.size),
+            masks=Masks.chain([part.masks for part in parts], lengths, first.size, first.device),
             video=first.video if all(part.video is first.video for part in parts) else None,
             redacted=any(part.redacted for part in parts),
         )

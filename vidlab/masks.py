@@ -1,4 +1,4 @@
-"""Label masks. Each label is carried as the three bytes of a pixel, so the renderers move it."""
+"""Label masks. Each label is carried as a pixel, so the renderers move it."""
 
 from __future__ import annotations
 
@@ -10,24 +10,21 @@ from typing import Any
 import numpy as np
 
 from vidlab import devices
-from vidlab.arrays import DeviceArray, Ints, Pixels, Size
+from vidlab.arrays import DeviceArray, Ints, Size
 from vidlab.errors import BadValueError
+from vidlab.label_codes import Span
 from vidlab.media.memory import ArraySource, as_array
-from vidlab.parallel import each_on_threads
 from vidlab.recipe.passes import Filter, Pass, Resample
 from vidlab.render import jobs as job_lists
 from vidlab.render.dispatch import render
 from vidlab.render.jobs import Job, Jobs
-
-_LABELS = 1 << 24
-_BYTES_A_THREAD = 1 << 20  # of one frame
 
 
 @dataclass(frozen=True)
 class Masks:
     jobs: Jobs
     dtype: np.dtype[Any]
-    lowest: int  # 0, or the most negative label; the codes at the top stand for those
+    span: Span
 
     @classmethod
     def of(cls, given: Any, shape: tuple[int, ...], device: str) -> Masks:
@@ -36,21 +33,18 @@ class Masks:
             raise BadValueError(
                 f"masks are integers of shape {shape}, not {labels.dtype} {labels.shape}"
             )
-        with devices.using(devices.device_of(labels)) as xp:
-            lowest, highest = min(int(labels.min()), 0), max(int(labels.max()), 0)
-            if highest - lowest >= _LABELS:
-                raise BadValueError(
-                    f"mask labels may span {_LABELS:,}, not {lowest:,} to {highest:,}"
-                )
-            pixels = xp.empty((*shape, 3), np.uint8)
-            for frame, codes in zip(labels, pixels, strict=True):
-                _drop_top_byte(xp.ascontiguousarray(frame, "<i4")[..., None].view(np.uint8), codes)
-        return cls(Jobs.whole(ArraySource(pixels)), labels.dtype, lowest).loaded(shape, device)
+        with devices.using(devices.device_of(labels)):
+            span = Span.around(int(labels.min()), int(labels.max()))
+        return cls(_jobs_of(labels, span), labels.dtype, span).loaded(shape, device)
 
     def loaded(self, shape: tuple[int, ...], device: str) -> Masks:
-        if job_lists.held(self.jobs, device) is not None:
+        if self._is_grey_on(device):
+            source, _, _, passes = self.jobs[0]
+            if len(self.jobs) == 1 and not passes and source.held_on == device:
+                return self
+        elif job_lists.held(self.jobs, device) is not None:
             return self
-        source = ArraySource(render(self.jobs, (*shape, 3), device))
+        source = ArraySource(self._pixels(shape, device))
         return dataclasses.replace(self, jobs=Jobs.whole(source))
 
     def as_given(self, shape: tuple[int, ...]) -> Any:
@@ -69,59 +63,39 @@ class Masks:
 
     def labels(self, shape: tuple[int, ...], device: str) -> DeviceArray:
         with devices.using(device):
-            pixels = render(self.jobs, (*shape, 3), device)
-            if isinstance(pixels, np.ndarray):
-                return self._labels_on_host(pixels)
-            if self.dtype.itemsize == 1:
-                return pixels[..., 0].astype(self.dtype)
-            low, middle, high = (pixels[..., byte].astype(np.int32) for byte in range(3))
-            return self._decoded(low | middle << 8 | high << 16).astype(self.dtype)
+            return self.span.decoded(self._pixels(shape, device), self.dtype)
 
-    def _labels_on_host(self, pixels: Pixels) -> np.ndarray:
-        """A frame at a time, which stays in the cache."""
-        import cv2
+    def _is_grey_on(self, device: str) -> bool:
+        return self.span.fits_a_byte and device == "cpu"
 
-        labels = np.empty(pixels.shape[:3], self.dtype)
-
-        def decode(number: int) -> None:
-            frame = pixels[number]
-            if self.dtype.itemsize == 1:
-                cv2.extractChannel(frame, 0, labels[number].view(np.uint8))
-            else:
-                words = cv2.cvtColor(frame, cv2.COLOR_RGB2RGBA).view("<i4")[..., 0]
-                labels[number] = self._decoded(words)
-
-        each_on_threads(decode, range(len(pixels)), 1 + pixels[0].nbytes // _BYTES_A_THREAD)
-        return labels
-
-    def _decoded(self, words: DeviceArray) -> DeviceArray:
-        """The labels that the low three bytes stand for, in place."""
-        words -= self.lowest
-        words &= _LABELS - 1
-        words += self.lowest
-        return words
+    def _pixels(self, shape: tuple[int, ...], device: str) -> DeviceArray:
+        if self._is_grey_on(device):
+            return render(self.jobs, shape, device)[..., None]
+        return render(self.jobs, (*shape, 3), device)
 
     @staticmethod
-    def chain(parts: Sequence[Masks | None], lengths: Sequence[int], size: Size) -> Masks | None:
+    def chain(
+        parts: Sequence[Masks | None], lengths: Sequence[int], size: Size, device: str
+    ) -> Masks | None:
         """One after another, with label 0 where a part has none."""
         if not (given := [part for part in parts if part]):
             return None
-        blank = ArraySource(np.zeros((1, *size[::-1]), np.uint8))
-        outputs = (
-            part.jobs if part else [Job(blank, np.zeros(length, np.int64), np.arange(length))]
-            for part, length in zip(parts, lengths, strict=True)
-        )
+        span = Span.around(*(end for part in given for end in part.span))
+        blank = ArraySource(np.zeros((1, *size[::-1], 1), np.uint8))
+
+        def jobs_of(part: Masks | None, length: int) -> Sequence[Job]:
+            if part is None:
+                return [Job(blank, np.zeros(length, np.int64), np.arange(length))]
+            if part.span.fits_a_byte == span.fits_a_byte:
+                return part.jobs
+            return _jobs_of(part.labels((length, *size[::-1]), device), span)
+
         dtype = np.result_type(*(part.dtype for part in given))
-        return Masks(job_lists.chain(outputs), dtype, min(part.lowest for part in given))
+        return Masks(job_lists.chain(map(jobs_of, parts, lengths)), dtype, span)
 
 
-def _drop_top_byte(words: DeviceArray, pixels: DeviceArray) -> None:
-    if isinstance(words, np.ndarray):
-        import cv2
-
-        cv2.cvtColor(words, cv2.COLOR_RGBA2RGB, pixels)  # NumPy would go a pixel at a time
-    else:
-        pixels[...] = words[..., :3]
+def _jobs_of(labels: DeviceArray, span: Span) -> Jobs:
+    return Jobs.whole(ArraySource(span.encoded(labels)))
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def render(jobs: Sequence[Job], out: Pixels) -> None:
 
         return paint
 
-    if all(map(_is_copy, jobs)):
+    if out.ndim == 4 and all(map(_is_copy, jobs)):
         pieces = [piece for job in jobs for piece in _pieces(job)]
         each_on_threads(functools.partial(_copy, out=out), pieces)
     else:
@@ -73,7 +73,7 @@ def through(stages: list[Stage], frame: Any, row: int, target: Pixels) -> None:
     if frame.ndim < target.ndim:
         in_color(frame, target)
     elif frame is not target:
-        target[:] = frame
+        target[:] = frame[..., 0] if frame.ndim > target.ndim else frame
 
 
 def paint_all(jobs: Sequence[Job], painter: Callable[[Job], Painter]) -> None:

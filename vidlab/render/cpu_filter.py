@@ -65,10 +65,10 @@ class Filtering:
     def _warp(
         self, frame: Any, row: int, into: Pixels | None, warp: Any, matrix: Any, turns: bool
     ) -> Any:
-        if warp is None:
-            return self._remap(in_color(frame), row, into)
         if frame.ndim == 2 and len(set(self._border[1])) > 1:
             frame = in_color(frame)
+        if warp is None:
+            return self._remap(frame, row, into)
         if isinstance(warp, _Part):
             return self._cut(frame, warp, into)
         # A turn waits for memory at every row it crosses, so a copy first brings it into the cache.
@@ -89,9 +89,9 @@ class Filtering:
     def _remap(self, frame: Any, row: int, into: Pixels | None) -> Any:
         spec = self._spec
         if spec.fill == "reflect" and 1 in spec.source_size:  # on which OpenCV 5.0 never returns
-            frame = np.tile(frame, [*(1 + (side == 1) for side in frame.shape[:2]), 1])
+            frame = np.tile(frame, [1 + (side == 1) for side in frame.shape])
         sampling = positions(spec, row), None, _INTERPOLATIONS[spec.interpolation]
-        if spec.interpolation == "cubic":
+        if spec.interpolation == "cubic" or frame.ndim == 2:
             return cv2.remap(frame, *sampling, into, *self._border)
         # The other ways take half the time on four channels that they take on three.
         words = cv2.remap(cv2.cvtColor(frame, cv2.COLOR_RGB2RGBA), *sampling, None, *self._border)

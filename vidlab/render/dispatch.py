@@ -10,7 +10,10 @@ from vidlab.render.jobs import Job
 
 
 def render(jobs: Sequence[Job], shape: tuple[int, ...], device: str) -> DeviceArray:
-    """A new (F, H, W, 3) array. On a GPU it is ready on the current stream."""
+    """A new (F, H, W, 3) array. On a GPU it is ready on the current stream.
+
+    The CPU also makes the red plane alone, as (F, H, W), which is less work from grey sources.
+    """
     out = devices.empty_pixels(shape, device)
     if device == "cpu":
         from vidlab.render import cpu
